@@ -1,0 +1,138 @@
+// Package cluster is a Kafka cluster as a plain value: what was observed at one
+// moment, for the rest of the program to decide on without I/O.
+package cluster
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+)
+
+// Unknown stands for a size that the broker did not report.
+const Unknown int64 = -1
+
+// Cluster is one observation. Brokers are sorted by id and Partitions by topic
+// and number; call Sort after building one by hand.
+type Cluster struct {
+	ID string
+	// Brokers holds every broker that is registered or holds a replica, up or down.
+	Brokers    []Broker
+	Partitions []Partition
+	// Topics may lack a topic of which nothing special is known.
+	Topics map[string]Topic
+	// Strays are logs on disk that no partition's replica list accounts for.
+	Strays []Stray
+}
+
+// Broker is one Kafka server.
+type Broker struct {
+	ID      int32
+	Rack    string // "" when it has none, or is down and the cluster forgot it
+	Address string // host:port
+	Down    bool   // fenced, or absent from metadata
+	// LogDirs is sorted by path, and nil when they are unknown: never read nil as empty.
+	LogDirs []LogDir
+	// LogDirsError says why a broker that is up did not list its log dirs.
+	LogDirsError string
+}
+
+// LogDir is one of a broker's data directories, usually a disk.
+type LogDir struct {
+	Path        string
+	TotalBytes  int64 // or Unknown
+	UsableBytes int64 // or Unknown
+	Offline     bool
+	Cordoned    bool
+}
+
+// Topic holds the settings of a topic that bear on moving it.
+type Topic struct {
+	Internal bool
+	MinISR   int // 0 when not read
+}
+
+// Stray is a log that its broker holds without being a replica.
+type Stray struct {
+	TopicPartition
+	Log
+}
+
+// Sort puts brokers and partitions in the order that lookups rely on.
+func (c *Cluster) Sort() {
+	slices.SortFunc(c.Brokers, func(a, b Broker) int { return cmp.Compare(a.ID, b.ID) })
+	for i := range c.Brokers {
+		slices.SortFunc(c.Brokers[i].LogDirs, func(a, b LogDir) int { return cmp.Compare(a.Path, b.Path) })
+	}
+	slices.SortFunc(c.Partitions, func(a, b Partition) int { return a.Compare(b.TopicPartition) })
+}
+
+// Broker returns the broker with that id, or nil.
+func (c *Cluster) Broker(id int32) *Broker {
+	i, found := slices.BinarySearchFunc(c.Brokers, id, func(b Broker, id int32) int { return cmp.Compare(b.ID, id) })
+	if !found {
+		return nil
+	}
+	return &c.Brokers[i]
+}
+
+// IsUp reports whether the broker exists and is not down.
+func (c *Cluster) IsUp(id int32) bool {
+	b := c.Broker(id)
+	return b != nil && !b.Down
+}
+
+// UpBrokers returns the ids of the brokers that are up, in order.
+func (c *Cluster) UpBrokers() []int32 {
+	var ids []int32
+	for i := range c.Brokers {
+		if !c.Brokers[i].Down {
+			ids = append(ids, c.Brokers[i].ID)
+		}
+	}
+	return ids
+}
+
+// Partition returns the named partition, or nil.
+func (c *Cluster) Partition(tp TopicPartition) *Partition {
+	if i := c.search(tp); i < len(c.Partitions) && c.Partitions[i].TopicPartition == tp {
+		return &c.Partitions[i]
+	}
+	return nil
+}
+
+// PartitionsOf returns a topic's partitions, which are none if it does not exist.
+func (c *Cluster) PartitionsOf(topic string) []Partition {
+	return c.Partitions[c.search(TopicPartition{topic, -1}):c.search(TopicPartition{topic + "\x00", -1})]
+}
+
+// search returns the index of the first partition that does not sort before tp.
+func (c *Cluster) search(tp TopicPartition) int {
+	return sort.Search(len(c.Partitions), func(i int) bool { return c.Partitions[i].Compare(tp) >= 0 })
+}
+
+// TopicNames returns every topic's name, in order.
+func (c *Cluster) TopicNames() []string {
+	var names []string
+	for i := range c.Partitions {
+		if topic := c.Partitions[i].Topic; len(names) == 0 || names[len(names)-1] != topic {
+			names = append(names, topic)
+		}
+	}
+	return names
+}
+
+// LogDir returns the broker's directory with that path, or nil.
+func (b *Broker) LogDir(path string) *LogDir {
+	for i := range b.LogDirs {
+		if b.LogDirs[i].Path == path {
+			return &b.LogDirs[i]
+		}
+	}
+	return nil
+}
+
+// Cordoned reports whether every directory is cordoned. Kafka refuses any
+// target that names such a broker, even a reorder.
+func (b *Broker) Cordoned() bool {
+	return len(b.LogDirs) > 0 && !slices.ContainsFunc(b.LogDirs, func(d LogDir) bool { return !d.Cordoned })
+}
