@@ -1,0 +1,51 @@
+// Package snapshot reads and writes a cluster as JSON. A snapshot is also a
+// plan file, which restores the placement that it records.
+package snapshot
+
+// version is the newest format that this release reads, and the one it writes.
+const version = 1
+
+type document struct {
+	Version    *int        `json:"version"`
+	ClusterID  string      `json:"cluster_id"`
+	Brokers    []broker    `json:"brokers"`
+	Partitions []partition `json:"partitions"`
+}
+
+// Pointers tell a field that is absent from one that is zero.
+
+type broker struct {
+	ID      *int32   `json:"id"`
+	Rack    *string  `json:"rack"`
+	Down    bool     `json:"down,omitempty"`
+	LogDirs []logDir `json:"log_dirs"`
+}
+
+type logDir struct {
+	Path        string `json:"path"`
+	TotalBytes  int64  `json:"total_bytes"`
+	UsableBytes *int64 `json:"usable_bytes"`
+	Offline     bool   `json:"offline,omitempty"`
+	Cordoned    bool   `json:"cordoned,omitempty"`
+}
+
+type partition struct {
+	Topic     string `json:"topic"`
+	Partition *int32 `json:"partition"`
+	// Replicas and LogDirs say where the partition is once its moves have ended.
+	Replicas      []int32  `json:"replicas"`
+	LogDirs       []string `json:"log_dirs,omitempty"`
+	Leader        *int32   `json:"leader"`
+	ISR           []int32  `json:"isr"`
+	SizeBytes     *int64   `json:"size_bytes"`
+	BytesInPerSec int64    `json:"bytes_in_per_sec"`
+	Adding        []int32  `json:"adding_replicas,omitempty"`
+	Removing      []int32  `json:"removing_replicas,omitempty"`
+	// Reassigning is written only for a move that adds and removes nothing.
+	Reassigning bool `json:"reassigning,omitempty"`
+	// LeavingLogDirs has, for each replica, the directory that it is being copied out of, or "any".
+	LeavingLogDirs []string `json:"leaving_log_dirs,omitempty"`
+	Offline        []int32  `json:"offline_replicas,omitempty"`
+	Internal       bool     `json:"internal,omitempty"`
+	MinISR         int      `json:"min_insync_replicas,omitempty"`
+}

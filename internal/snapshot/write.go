@@ -1,0 +1,90 @@
+package snapshot
+
+import (
+	"bufio"
+	"encoding/json"
+	"io"
+	"slices"
+
+	"kafka/internal/cluster"
+)
+
+// Write prints a sorted cluster, one broker or partition to a line.
+func Write(w io.Writer, c *cluster.Cluster) error {
+	out := lineWriter{w: bufio.NewWriter(w)}
+	out.value(`{"version":`, version)
+	out.value(`,"cluster_id":`, c.ID)
+	out.text(",\n \"brokers\":[")
+	for i := range c.Brokers {
+		out.item(i, brokerEntry(&c.Brokers[i]))
+	}
+	out.text("\n ],\n \"partitions\":[")
+	for i := range c.Partitions {
+		p := &c.Partitions[i]
+		out.item(i, partitionEntry(p, c.Topics[p.Topic]))
+	}
+	out.text("\n ]}\n")
+	if out.err != nil {
+		return out.err
+	}
+	return out.w.Flush()
+}
+
+// lineWriter keeps the first error, and writes nothing after it.
+type lineWriter struct {
+	w   *bufio.Writer
+	err error
+}
+
+func (l *lineWriter) text(s string) {
+	if l.err == nil {
+		_, l.err = l.w.WriteString(s)
+	}
+}
+
+func (l *lineWriter) value(before string, v any) {
+	if l.text(before); l.err != nil {
+		return
+	}
+	var encoded []byte
+	encoded, l.err = json.Marshal(v)
+	l.text(string(encoded))
+}
+
+func (l *lineWriter) item(index int, v any) {
+	if index > 0 {
+		l.text(",")
+	}
+	l.value("\n  ", v)
+}
+
+func brokerEntry(b *cluster.Broker) broker {
+	entry := broker{ID: &b.ID, Down: b.Down}
+	if b.Rack != "" {
+		entry.Rack = &b.Rack
+	}
+	for _, d := range b.LogDirs {
+		entry.LogDirs = append(entry.LogDirs, logDir{d.Path, d.TotalBytes, &d.UsableBytes, d.Offline, d.Cordoned})
+	}
+	return entry
+}
+
+func partitionEntry(p *cluster.Partition, topic cluster.Topic) partition {
+	entry := partition{
+		Topic: p.Topic, Partition: &p.Partition, Replicas: p.Target(), Leader: &p.Leader,
+		ISR: append([]int32{}, p.ISR...), SizeBytes: &p.SizeBytes, BytesInPerSec: p.BytesInPerSec,
+		Adding: p.Adding, Removing: p.Removing, Offline: p.Offline,
+		Reassigning: p.Reassigning && len(p.Adding)+len(p.Removing) == 0,
+		Internal:    topic.Internal, MinISR: topic.MinISR,
+	}
+	entry.LogDirs = p.Placement(entry.Replicas).LogDirs
+	for i, id := range entry.Replicas {
+		if future := p.FutureOn(id); future != nil {
+			if entry.LeavingLogDirs == nil {
+				entry.LeavingLogDirs = slices.Repeat([]string{cluster.AnyDir}, len(entry.Replicas))
+			}
+			entry.LeavingLogDirs[i], entry.LogDirs[i] = entry.LogDirs[i], future.Dir
+		}
+	}
+	return entry
+}
