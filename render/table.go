@@ -1,0 +1,161 @@
+package render
+
+import (
+	"bufio"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/olekukonko/tablewriter"
+	"github.com/olekukonko/tablewriter/pkg/twwidth"
+	"github.com/olekukonko/tablewriter/renderer"
+	"github.com/olekukonko/tablewriter/tw"
+)
+
+const (
+	columnGap = "  "
+	// tablewriter holds about a kilobyte for each row, so longer tables are padded directly.
+	mostTablewriterRows = 500
+)
+
+// Table writes rows under a header, which may be nil, in borderless columns.
+// Columns of numbers are right-aligned.
+func Table(t Terminal, header []string, rows [][]string) {
+	columns := measureColumns(header, rows)
+	if len(header) > 0 {
+		rows = append([][]string{header}, rows...)
+	}
+	layOut := tablewriterLines
+	if len(rows) > mostTablewriterRows {
+		layOut = paddedLines
+	}
+	out := bufio.NewWriterSize(t.W, 64<<10)
+	inHeader := len(header) > 0
+	layOut(columns, rows, func(line string) {
+		line = strings.TrimRight(line, " ")
+		if inHeader {
+			line, inHeader = paint(t, bold, line), false
+		}
+		_, _ = out.WriteString(line)
+		_ = out.WriteByte('\n')
+	})
+	_ = out.Flush()
+}
+
+type tableColumn struct {
+	width   int
+	numbers bool // some cell is a number
+	words   bool // some cell is not
+}
+
+func (c tableColumn) alignRight() bool { return c.numbers && !c.words }
+
+func measureColumns(header []string, rows [][]string) []tableColumn {
+	var columns []tableColumn
+	widen := func(row []string) {
+		for i, cell := range row {
+			if i == len(columns) {
+				columns = append(columns, tableColumn{})
+			}
+			columns[i].width = max(columns[i].width, cellWidth(Text(cell)))
+		}
+	}
+	widen(header)
+	for _, row := range rows {
+		widen(row)
+		for i, cell := range row {
+			switch {
+			case columns[i].words, cell == "", cell == "-", cell == "unknown":
+			case isQuantity(cell):
+				columns[i].numbers = true
+			default:
+				columns[i].words = true
+			}
+		}
+	}
+	return columns
+}
+
+// isQuantity accepts "1,204", "+3", "45%", "827 MB", "5 MB/s" and "10 -> 12", but not the list "1,2".
+func isQuantity(cell string) bool {
+	if before, after, ok := strings.Cut(cell, " -> "); ok {
+		return isQuantity(before) && isQuantity(strings.TrimLeft(after, " "))
+	}
+	number, unit, _ := strings.Cut(strings.TrimLeft(cell, "+-"), " ")
+	if unit = strings.TrimSuffix(unit, "/s"); unit != "" && (len(unit) > 3 || !strings.HasSuffix(unit, "B")) {
+		return false
+	}
+	whole, _, _ := strings.Cut(strings.TrimSuffix(number, "%"), ".")
+	grouped := strings.Contains(whole, ",")
+	for i := range len(whole) {
+		if grouped && (len(whole)-i)%4 == 0 {
+			if whole[i] != ',' {
+				return false
+			}
+		} else if whole[i] < '0' || whole[i] > '9' {
+			return false
+		}
+	}
+	return whole != "" && strings.Count(number, ".") <= 1
+}
+
+func cellWidth(cell string) int {
+	if utf8.RuneCountInString(cell) == len(cell) {
+		return len(cell)
+	}
+	return twwidth.Width(cell)
+}
+
+func tablewriterLines(columns []tableColumn, rows [][]string, emit func(string)) {
+	alignment := make(tw.Alignment, len(columns))
+	for i, column := range columns {
+		alignment[i] = tw.AlignLeft
+		if column.alignRight() {
+			alignment[i] = tw.AlignRight
+		}
+	}
+	var text strings.Builder
+	table := tablewriter.NewTable(&text,
+		tablewriter.WithRenderer(renderer.NewBlueprint(tw.Rendition{
+			Borders:  tw.BorderNone,
+			Settings: tw.Settings{Separators: tw.SeparatorsNone, Lines: tw.LinesNone},
+		})),
+		tablewriter.WithPadding(tw.Padding{Right: columnGap, Overwrite: true}),
+		tablewriter.WithTrimSpace(tw.Off),
+		tablewriter.WithRowAutoWrap(tw.WrapNone),
+		tablewriter.WithAlignment(alignment),
+	)
+	for _, row := range rows {
+		cells := make([]string, len(columns))
+		for i, cell := range row {
+			cells[i] = Text(cell)
+		}
+		_ = table.Append(cells) // strings into memory cannot fail
+	}
+	_ = table.Render()
+	for line := range strings.Lines(text.String()) {
+		emit(strings.TrimSuffix(line, "\n"))
+	}
+}
+
+func paddedLines(columns []tableColumn, rows [][]string, emit func(string)) {
+	var line []byte
+	pad := func(n int) {
+		for range n {
+			line = append(line, ' ')
+		}
+	}
+	for _, row := range rows {
+		line = line[:0]
+		for i, cell := range row {
+			cell = Text(cell)
+			spare := columns[i].width - cellWidth(cell)
+			if columns[i].alignRight() {
+				pad(spare)
+				spare = 0
+			}
+			line = append(line, cell...)
+			pad(spare + len(columnGap))
+		}
+		emit(string(line))
+	}
+}

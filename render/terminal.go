@@ -1,0 +1,133 @@
+// Package render turns finished results into tables, bars and JSON.
+package render
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/term"
+)
+
+const defaultWidth = 80
+
+// The styles that paint takes, as ANSI parameters.
+const (
+	bold   = "1"
+	dim    = "2"
+	red    = "31"
+	green  = "32"
+	yellow = "33"
+)
+
+// Terminal is a stream and what it can show.
+type Terminal struct {
+	W io.Writer
+	// IsTTY is set where a line can be redrawn.
+	IsTTY, Color bool
+	// Width is in columns, and 80 where the stream has none.
+	Width int
+}
+
+// NewTerminal finds out what w can show. It honours NO_COLOR and TERM=dumb.
+func NewTerminal(w io.Writer) Terminal {
+	t := Terminal{W: w, Width: defaultWidth}
+	file, ok := w.(interface{ Fd() uintptr })
+	if !ok || !term.IsTerminal(int(file.Fd())) {
+		return t
+	}
+	if width, _, err := term.GetSize(int(file.Fd())); err == nil && width > 0 {
+		t.Width = width
+	}
+	t.IsTTY = os.Getenv("TERM") != "dumb"
+	t.Color = t.IsTTY && os.Getenv("NO_COLOR") == ""
+	return t
+}
+
+// JSON writes v as one indented document.
+func JSON(w io.Writer, v any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(v)
+}
+
+// Text spells out control characters, line breaks included, so that a name
+// from a file or a cluster cannot drive the terminal or forge a line.
+func Text(text string) string {
+	if !strings.ContainsFunc(text, harmful) {
+		return text
+	}
+	var safe strings.Builder
+	for _, r := range text {
+		if harmful(r) {
+			safe.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		} else {
+			safe.WriteRune(r)
+		}
+	}
+	return safe.String()
+}
+
+func harmful(r rune) bool {
+	if r < utf8.RuneSelf {
+		return r < ' ' || r == unicode.MaxASCII
+	}
+	return r == utf8.RuneError || unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+}
+
+// bar draws a fraction in width columns, in ASCII unless on a terminal.
+func bar(t Terminal, fraction float64, width int) string {
+	full, empty := "#", "."
+	if t.IsTTY {
+		full, empty = "█", "░"
+	}
+	width = max(width, 0)
+	filled := 0
+	if fraction > 0 { // false for NaN too
+		filled = int(math.Round(min(fraction, 1) * float64(width)))
+	}
+	return strings.Repeat(full, filled) + strings.Repeat(empty, width-filled)
+}
+
+// paint colours text where the terminal takes colour.
+func paint(t Terminal, color, text string) string {
+	if !t.Color || color == "" || text == "" {
+		return text
+	}
+	return "\x1b[" + color + "m" + text + "\x1b[0m"
+}
+
+// line writes one line. A reader that went away is not worth an error.
+func (t Terminal) line(format string, args ...any) {
+	_, _ = fmt.Fprintf(t.W, format+"\n", args...)
+}
+
+// paragraph writes harmless text after a prefix. On a terminal it wraps under
+// the prefix; in a pipe it stays one line, for grep.
+func (t Terminal) paragraph(prefix, color, text string) {
+	indent := utf8.RuneCountInString(prefix)
+	var out strings.Builder
+	column := indent
+	for i, word := range strings.Split(Text(text), " ") {
+		width := utf8.RuneCountInString(word)
+		switch {
+		case i == 0:
+		case t.IsTTY && column+1+width > t.Width:
+			out.WriteString("\n" + strings.Repeat(" ", indent))
+			column = indent
+		default:
+			out.WriteByte(' ')
+			column++
+		}
+		out.WriteString(word)
+		column += width
+	}
+	t.line("%s%s", paint(t, color, prefix), out.String())
+}
