@@ -1,0 +1,171 @@
+package planfile
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+)
+
+// document is a JSON value inside a file that may hold other text too.
+type document struct {
+	start, end int
+	proposed   bool // Apache's --generate labelled it as the new assignment
+}
+
+var (
+	// A brace in a title or a shell prompt opens no document unless a quoted key follows it.
+	opensDocument = regexp.MustCompile(`^(\[\s*)?\{\s*(["'“”„‘’]|\\"|//|/\*|#|\}|\w+\s*:\s*[\[\d"]|[^\x00-\x7f])`)
+	looseJSON     = regexp.MustCompile(`^([\]}]|"\w+"\s*:)`)
+	proposedLabel = regexp.MustCompile(`(?i)proposed\s+partition\s+reassignment`)
+)
+
+// lookAhead bounds what the patterns above see, which keeps the search linear.
+const lookAhead = 200
+
+// locate finds the one document that counts, and leaves it as standard JSON.
+func (f *file) locate() (document, bool) {
+	var docs []document
+	proseStart, lineIsBlank := 0, true
+	for at := 0; at < len(f.text) && len(docs) <= 2; {
+		c, ahead := f.text[at], f.text[at:min(at+lookAhead, len(f.text))]
+		switch {
+		case c == '\n' || c == '\r':
+			lineIsBlank = true
+		case c == ' ' || c == '\t' || c == ',':
+		case lineIsBlank && commentLength(f.text[at:]) > 0:
+			at += commentLength(f.text[at:])
+			continue
+		case (c == '{' || c == '[') && opensDocument.Match(ahead), c == '{' && lineIsBlank:
+			doc := document{start: at, end: standardize(f.text, at), proposed: proposedLabel.Match(f.text[proseStart:at])}
+			if !f.isValid(doc) {
+				return document{}, false
+			}
+			docs = append(docs, doc)
+			at, proseStart, lineIsBlank = doc.end, doc.end, true
+			continue
+		case lineIsBlank && (c == '"' || c == ']' || c == '}') && looseJSON.Match(ahead):
+			f.problemAt(at, "broken JSON: %s is outside the outer braces; check that the brackets pair up", excerpt(firstLine(ahead)))
+			return document{}, false
+		default:
+			lineIsBlank = false
+		}
+		at++
+	}
+	return f.choose(docs, proseStart)
+}
+
+func (f *file) choose(docs []document, proseStart int) (document, bool) {
+	switch {
+	case len(bytes.TrimSpace(f.text)) == 0:
+		f.problem(0, "the file is empty; expected %s", f.kind.example)
+	case len(docs) == 0:
+		f.problem(0, "found no JSON; expected %s", f.kind.example)
+	case len(docs) == 1 && proposedLabel.Match(f.text[proseStart:]):
+		f.problemAt(proseStart+proposedLabel.FindIndex(f.text[proseStart:])[0],
+			"no plan follows the \"Proposed\" heading; paste the whole output of --generate")
+	case len(docs) == 1:
+		return docs[0], true
+	case len(docs) == 2 && docs[0].proposed != docs[1].proposed:
+		if docs[0].proposed {
+			return docs[0], true
+		}
+		return docs[1], true
+	default:
+		f.problemAt(docs[1].start, "a second JSON document starts here, and nothing says which one counts; keep one %s in a file", f.kind.name)
+	}
+	return document{}, false
+}
+
+// standardize blanks the comments and trailing commas of the value that opens
+// at start, and returns where it ends. Offsets and line breaks stay as they were.
+func standardize(text []byte, start int) int {
+	depth, last, afterValue := 0, start, false // last is the latest byte that meant something
+	for at := start; at < len(text); at++ {
+		switch text[at] {
+		case ' ', '\t', '\r', '\n':
+			continue
+		case '/', '#':
+			if n := commentLength(text[at:]); n > 0 {
+				for i, c := range text[at : at+n] {
+					if c != '\n' {
+						text[at+i] = ' '
+					}
+				}
+				at += n - 1
+				continue
+			}
+		case '"':
+			for at++; at < len(text) && text[at] != '"'; at++ {
+				if text[at] == '\\' {
+					at++
+				}
+			}
+		case ',':
+			afterValue = text[last] != '[' && text[last] != '{'
+		case '{', '[':
+			depth++
+		case '}', ']':
+			if text[last] == ',' && afterValue {
+				text[last] = ' '
+			}
+			if depth--; depth == 0 {
+				return at + 1
+			}
+		}
+		last = at
+	}
+	return len(text)
+}
+
+// commentLength returns the length of the comment that text starts with, or 0.
+func commentLength(text []byte) int {
+	switch {
+	case text[0] == '#', bytes.HasPrefix(text, []byte("//")):
+		return len(firstLine(text))
+	case bytes.HasPrefix(text, []byte("/*")):
+		if end := bytes.Index(text[2:], []byte("*/")); end >= 0 {
+			return end + 4
+		}
+		return len(text)
+	}
+	return 0
+}
+
+func firstLine(text []byte) []byte {
+	if end := bytes.IndexAny(text, "\r\n"); end >= 0 {
+		return text[:end]
+	}
+	return text
+}
+
+// isValid reports the first syntax error of a document, by its likely cause.
+func (f *file) isValid(doc document) bool {
+	text := f.text[doc.start:doc.end]
+	if json.Valid(text) {
+		return true
+	}
+	syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage)))
+	if !ok || strings.Contains(syntax.Error(), "unexpected end") {
+		f.problemAt(doc.start+len(bytes.TrimSpace(text)), "broken JSON: it ends before its brackets close; was the file cut short?")
+		return false
+	}
+	at := doc.start + max(int(syntax.Offset)-1, 0)
+	lineStart := bytes.LastIndexByte(f.text[:at], '\n') + 1
+	near := firstLine(f.text[max(lineStart, at-20):min(at+20, len(f.text))])
+	cause := syntax.Error()
+	switch r, _ := utf8.DecodeRune(f.text[at:]); {
+	case bytes.ContainsAny(near, "“”„‘’"):
+		cause = `curly quotes, as a word processor writes them; replace them with straight ones (")`
+	case r == '\'':
+		cause = `single quotes; JSON needs double ones (")`
+	case r == '\u00a0':
+		cause = "a no-break space, as copied from a web page; replace it with a plain one"
+	case r == '\n' || r == '\r':
+		cause = "a line breaks inside quotes; close the quote, or join the lines if a terminal wrapped them"
+	}
+	f.problemAt(at, "broken JSON at column %d, near %s: %s", utf8.RuneCount(f.text[lineStart:at])+1, excerpt(near), cause)
+	return false
+}
