@@ -1,0 +1,53 @@
+package localkafka
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+)
+
+// The versions of Kafka that the harness runs.
+const (
+	Latest        = "4.4.0" // on KRaft; the others use ZooKeeper
+	LastZooKeeper = "3.9.1"
+	Oldest        = "2.8.2"
+	TooOld        = "1.1.1" // lacks the requests that move partitions
+)
+
+// Versions lists every version, newest first.
+var Versions = []string{Latest, LastZooKeeper, Oldest, TooOld}
+
+func usesKRaft(version string) bool { return version == Latest }
+
+// Release is the jars of one version of Kafka, on this machine.
+type Release struct {
+	Version   string
+	Classpath string
+
+	java string
+	jars []string
+}
+
+// Fetch returns a version's jars, downloading them into the user's cache on first use.
+func Fetch(ctx context.Context, version string) (*Release, error) {
+	if !slices.Contains(Versions, version) {
+		return nil, fmt.Errorf("cannot run Kafka %q: choose from %s", version, strings.Join(Versions, ", "))
+	}
+	java, err := findProgram("java", "Java 17 or later", "default-jre-headless", "openjdk")
+	if err != nil {
+		return nil, err
+	}
+	artifacts := []string{"org.apache.kafka:kafka_2.13:" + version, "org.apache.kafka:kafka-tools:" + version}
+	if version == TooOld {
+		artifacts = []string{"org.apache.kafka:kafka_2.12:" + version, "log4j:log4j:1.2.17"}
+	}
+	jars, err := fetchJars(ctx, append(artifacts, "org.slf4j:slf4j-api:1.7.36", "org.slf4j:slf4j-simple:1.7.36"))
+	if err != nil {
+		return nil, err
+	}
+	return &Release{Version: version, Classpath: strings.Join(jars, string(os.PathListSeparator)), java: java, jars: jars}, nil
+}
+
+func (r *Release) archiveFlags() []string { return nil }
