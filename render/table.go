@@ -2,6 +2,8 @@ package render
 
 import (
 	"bufio"
+	"cmp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -17,8 +19,11 @@ const (
 	mostTablewriterRows = 500
 )
 
+// nameHeadings head columns that may look like numbers, and are not.
+var nameHeadings = []string{"BROKER", "BROKERS", "RACK", "TOPIC", "MOVE"}
+
 // Table writes rows under a header, which may be nil, in borderless columns.
-// Columns of numbers are right-aligned.
+// Columns of numbers are right-aligned, except under a heading that names things.
 func Table(t Terminal, header []string, rows [][]string) {
 	columns := measureColumns(header, rows)
 	if len(header) > 0 {
@@ -41,6 +46,32 @@ func Table(t Terminal, header []string, rows [][]string) {
 	_ = out.Flush()
 }
 
+// spare returns the columns of the terminal that a table leaves free.
+func (t Terminal) spare(header []string, rows [][]string) int {
+	spare := cmp.Or(t.Width, defaultWidth) + len(columnGap)
+	for _, column := range measureColumns(header, rows) {
+		spare -= column.width + len(columnGap)
+	}
+	return spare
+}
+
+// fit cuts the middle out of one column's long names where the table would
+// wrap on a terminal. A pipe gets them whole.
+func (t Terminal) fit(header []string, rows [][]string, column int) {
+	const shortest = 20
+	if !t.IsTTY {
+		return
+	}
+	width := max(measureColumns(header, rows)[column].width+t.spare(header, rows), shortest)
+	for _, row := range rows {
+		if column < len(row) && cellWidth(row[column]) > width {
+			if name := []rune(row[column]); len(name) > width {
+				row[column] = string(name[:width/3]) + "…" + string(name[len(name)-(width-width/3-1):])
+			}
+		}
+	}
+}
+
 type tableColumn struct {
 	width   int
 	numbers bool // some cell is a number
@@ -60,6 +91,9 @@ func measureColumns(header []string, rows [][]string) []tableColumn {
 		}
 	}
 	widen(header)
+	for i, heading := range header {
+		columns[i].words = slices.Contains(nameHeadings, heading)
+	}
 	for _, row := range rows {
 		widen(row)
 		for i, cell := range row {

@@ -2,6 +2,7 @@
 package render
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -119,7 +120,7 @@ func (t Terminal) paragraph(prefix, color, text string) {
 		width := utf8.RuneCountInString(word)
 		switch {
 		case i == 0:
-		case t.IsTTY && column+1+width > t.Width:
+		case t.IsTTY && column+1+width > cmp.Or(t.Width, defaultWidth):
 			out.WriteString("\n" + strings.Repeat(" ", indent))
 			column = indent
 		default:

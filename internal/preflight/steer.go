@@ -1,0 +1,97 @@
+package preflight
+
+import (
+	"cmp"
+	"slices"
+
+	"kafka/internal/cluster"
+)
+
+// Steer names a log dir for new replicas that Kafka might put in the wrong
+// one. Kafka picks the directory with the fewest logs, whatever its free space,
+// and so favours one that is being emptied. The plan itself is not modified.
+func Steer(c *cluster.Cluster, plan []cluster.Assignment, minFree float64) []cluster.Assignment {
+	moves := movesOf(c, plan)
+	newLedger(c, moves, minFree)
+	steered := slices.Clone(plan)
+	for _, m := range moves {
+		for _, t := range m.transfers {
+			if t.kind == copyIn && !t.started && t.dir != m.to.DirOf(t.broker) {
+				steered[m.entry] = withDir(steered[m.entry], t.broker, t.dir)
+			}
+		}
+	}
+	return steered
+}
+
+func withDir(a cluster.Assignment, broker int32, dir string) cluster.Assignment {
+	dirs := slices.Repeat([]string{cluster.AnyDir}, len(a.Replicas))
+	copy(dirs, a.LogDirs)
+	dirs[slices.Index(a.Replicas, broker)] = dir
+	a.LogDirs = dirs
+	return a
+}
+
+// candidate is a directory that Kafka may choose.
+type candidate struct {
+	index   int
+	account *account
+	emptied bool
+}
+
+// steer places the undecided copies, largest first, until the rest would fit wherever they land.
+func (b *brokerLedger) steer() {
+	var candidates []candidate
+	for i, dir := range b.Dirs {
+		if !dir.Offline && !dir.Cordoned {
+			candidates = append(candidates, candidate{i, &b.accounts[dir.Disk], dir.Logs > 0 && b.logsAfter[i] <= 0})
+		}
+	}
+	if len(candidates) == 0 {
+		return
+	}
+	emptying := slices.ContainsFunc(candidates, func(c candidate) bool { return c.emptied }) &&
+		slices.ContainsFunc(candidates, func(c candidate) bool { return !c.emptied })
+	oneDisk := !slices.ContainsFunc(candidates, func(c candidate) bool { return c.account != candidates[0].account })
+	var left int64
+	for _, t := range b.undecided {
+		left += t.bytes
+	}
+	tight := func(c candidate) bool { return c.account.Known() && c.account.roomAtPeak() < left }
+	slices.SortStableFunc(b.undecided, func(x, y *transfer) int { return cmp.Compare(y.bytes, x.bytes) })
+	for _, t := range b.undecided {
+		switch {
+		case emptying, !oneDisk && slices.ContainsFunc(candidates, tight):
+			t.dir = b.Dirs[b.best(candidates, t.bytes).index].Path
+			b.book(t)
+		case oneDisk:
+			settled := *t
+			settled.dir = b.Dirs[candidates[0].index].Path
+			b.book(&settled)
+		default:
+			return
+		}
+		left -= t.bytes
+	}
+}
+
+// best prefers a directory with room, then one that is not being emptied, then the roomiest.
+func (b *brokerLedger) best(candidates []candidate, bytes int64) candidate {
+	rank := func(c candidate) (tier int, room int64) {
+		if !c.emptied {
+			tier++
+		}
+		if !c.account.Known() {
+			return tier + 2, c.account.out - c.account.in - b.Dirs[c.index].Bytes
+		}
+		if room = c.account.roomAfter(); room >= bytes {
+			return tier + 2, room
+		}
+		return 0, room
+	}
+	return slices.MaxFunc(candidates, func(x, y candidate) int {
+		xTier, xRoom := rank(x)
+		yTier, yRoom := rank(y)
+		return cmp.Or(cmp.Compare(xTier, yTier), cmp.Compare(xRoom, yRoom), cmp.Compare(b.logsAfter[y.index], b.logsAfter[x.index]))
+	})
+}

@@ -1,0 +1,224 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"kafka/internal/cluster"
+	"kafka/internal/preflight"
+	"kafka/internal/units"
+)
+
+const (
+	previewMoves   = 10
+	previewBrokers = 30
+)
+
+// Preview is what a plan would do, shown before anything changes.
+type Preview struct {
+	// Cluster is a line that names the cluster.
+	Cluster string
+	State   *cluster.Cluster
+	Plan    []cluster.Assignment
+	// Impact is Plan measured against State.
+	Impact                  preflight.Impact
+	ScoreBefore, ScoreAfter int
+	// Pace tells of the throttle and the time that the plan will take.
+	Pace  string
+	Notes []string
+	// All lists every move and every broker.
+	All bool
+}
+
+// Print writes the preview. The totals come last, next to the question that follows.
+func (p Preview) Print(t Terminal) {
+	if p.Cluster != "" {
+		t.paragraph("", "", p.Cluster)
+		t.line("")
+	}
+	if p.Impact.Partitions > 0 {
+		p.printMoves(t)
+		p.printBrokers(t)
+	}
+	p.printTotals(t)
+}
+
+func (p Preview) printMoves(t Terminal) {
+	changes := slices.Clone(p.Impact.Changes)
+	slices.SortFunc(changes, func(a, b preflight.Change) int {
+		return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(a.Entry, b.Entry))
+	})
+	hidden := 0
+	if !p.All && len(changes) > previewMoves+1 {
+		changes, hidden = changes[:previewMoves], len(changes)-previewMoves
+	}
+	rows := make([][]string, 0, len(changes))
+	for _, change := range changes {
+		a := p.Plan[change.Entry]
+		if now := p.State.Partition(a.TopicPartition); now != nil {
+			rows = append(rows, moveRows(now, a, change)...)
+		}
+	}
+	header := []string{"PARTITION", "MOVE", "TO COPY", ""}
+	t.fit(header, rows, 0)
+	Table(t, header, rows)
+	if hidden > 0 {
+		t.line("%s", paint(t, dim, "... and "+units.Number(hidden)+" more; --verbose lists all"))
+	}
+	t.line("")
+}
+
+func moveRows(now *cluster.Partition, a cluster.Assignment, change preflight.Change) [][]string {
+	before := now.Original()
+	replicas, size, note := units.IDs(before)+" -> "+units.IDs(a.Replicas), units.Size(change.Bytes), ""
+	switch {
+	case now.Moving():
+		note = "under way"
+	case slices.Equal(before, a.Replicas):
+		replicas = units.IDs(before)
+	case cluster.SameBrokers(before, a.Replicas) && len(change.DirMoves) == 0:
+		size, note = "-", "order only"
+		if before[0] != a.Replicas[0] {
+			note = "leader only"
+		}
+	}
+	rows := [][]string{{a.String(), replicas, size, note}}
+	for _, id := range a.Replicas {
+		dir := a.DirOf(id)
+		if dir == "" || slices.Contains(before, id) && !slices.Contains(change.DirMoves, id) {
+			continue
+		}
+		note := fmt.Sprintf("to %d:%s", id, dir)
+		if rows[0][3] == "" {
+			rows[0][3] = note
+		} else {
+			rows = append(rows, []string{"", "", "", note})
+		}
+	}
+	return rows
+}
+
+func (p Preview) printBrokers(t Terminal) {
+	brokers := p.Impact.Brokers
+	if !p.All && len(brokers) > previewBrokers {
+		brokers = mostAffected(brokers, previewBrokers)
+	}
+	if p.Impact.Copies+p.Impact.DirMoves > 0 || slices.ContainsFunc(brokers, func(b preflight.BrokerImpact) bool { return b.BytesAfter != b.BytesBefore }) {
+		printFills(t, brokers)
+		t.line("")
+	}
+	var rows [][]string
+	for _, b := range brokers {
+		rows = append(rows, []string{
+			brokerLabel(b.ID, b.Down),
+			units.Number(b.ReplicasBefore), units.Number(b.ReplicasPeak), units.Number(b.ReplicasAfter), "",
+			units.Number(b.LeadersBefore), units.Number(b.LeadersPeak), units.Number(b.LeadersAfter), "",
+			sizeOrDash(b.InBytes), sizeOrDash(b.OutBytes),
+		})
+	}
+	Table(t, []string{"BROKER", "REPLICAS", "PEAK", "AFTER", "", "LEADERS", "PEAK", "AFTER", "", "RECEIVES", "SENDS"}, rows)
+	if hidden := len(p.Impact.Brokers) - len(brokers); hidden > 0 {
+		t.line("%s", paint(t, dim, "... and "+units.Count(hidden, "less affected broker")+"; --verbose lists all"))
+	}
+	t.line("")
+}
+
+func mostAffected(brokers []preflight.BrokerImpact, most int) []preflight.BrokerImpact {
+	brokers = slices.Clone(brokers)
+	slices.SortStableFunc(brokers, func(a, b preflight.BrokerImpact) int {
+		return cmp.Or(
+			cmp.Compare(2*b.BytesPeak-b.BytesBefore-b.BytesAfter, 2*a.BytesPeak-a.BytesBefore-a.BytesAfter),
+			cmp.Compare(2*b.LeadersPeak-b.LeadersBefore-b.LeadersAfter, 2*a.LeadersPeak-a.LeadersBefore-a.LeadersAfter),
+		)
+	})
+	return slices.SortedFunc(slices.Values(brokers[:most]), func(a, b preflight.BrokerImpact) int { return cmp.Compare(a.ID, b.ID) })
+}
+
+// printFills draws every bar to one scale, so that balance shows as equal lengths.
+func printFills(t Terminal, brokers []preflight.BrokerImpact) {
+	var rows [][]string
+	var fills []preflight.Fill
+	var scale int64 = 1
+	add := func(label string, f preflight.Fill) {
+		full := "-"
+		if f.CapacityBytes > 0 && f.FreeBytes >= 0 {
+			full = percentText(float64(f.CapacityBytes-f.FreeBytes+f.BytesPeak-f.BytesBefore) / float64(f.CapacityBytes))
+		}
+		rows = append(rows, []string{label, units.Size(f.BytesBefore), "", units.Size(f.BytesPeak), full, units.Size(f.BytesAfter), ""})
+		fills, scale = append(fills, f), max(scale, f.BytesBefore, f.BytesAfter)
+	}
+	for _, b := range brokers {
+		label := brokerLabel(b.ID, b.Down)
+		if b.Rack != "" {
+			label += " (" + b.Rack + ")"
+		}
+		add(label, b.Fill)
+		for _, dir := range b.Dirs {
+			add("  "+dir.Path, dir.Fill)
+		}
+	}
+	header := []string{"BROKER", "BEFORE", "", "PEAK", "OF DISK", "AFTER", ""}
+	width := min(max(t.spare(header, rows)/2, 6), 20)
+	for i, f := range fills {
+		rows[i][2] = bar(t, float64(f.BytesBefore)/float64(scale), width)
+		rows[i][6] = bar(t, float64(f.BytesAfter)/float64(scale), width)
+	}
+	t.fit(header, rows, 0)
+	Table(t, header, rows)
+}
+
+func (p Preview) printTotals(t Terminal) {
+	impact := p.Impact
+	var work []string
+	if impact.Copies > 0 {
+		work = append(work, fmt.Sprintf("%s in %s", units.Size(impact.CopyBytes), units.Count(impact.Copies, "copy")))
+	}
+	if impact.DirMoves > 0 {
+		work = append(work, fmt.Sprintf("%s in %s", units.Size(impact.DirMoveBytes), units.Count(impact.DirMoves, "log dir move")))
+	}
+	if len(work) == 0 {
+		work = append(work, "nothing to copy")
+	}
+	if impact.LeaderChanges > 0 {
+		work = append(work, units.Count(impact.LeaderChanges, "leader change"))
+	}
+	summary := units.Count(impact.Partitions, "partition") + ": " + strings.Join(work, ", ")
+	score := fmt.Sprintf("%d -> %d out of 100", p.ScoreBefore, p.ScoreAfter)
+	if impact.Partitions == 0 {
+		summary, score = "none", fmt.Sprintf("%d out of 100", p.ScoreBefore)
+	}
+	if impact.Unchanged > 0 {
+		summary += "; " + units.Count(impact.Unchanged, "partition") + " already in place"
+	}
+	t.paragraph("Changes  ", bold, summary)
+	t.paragraph("Balance  ", bold, score)
+	label := "Pace     "
+	for line := range strings.Lines(p.Pace) {
+		t.paragraph(label, bold, strings.TrimSuffix(line, "\n"))
+		label = strings.Repeat(" ", len(label))
+	}
+	for _, note := range p.Notes {
+		t.paragraph("Note     ", yellow, note)
+	}
+}
+
+func brokerLabel(id int32, down bool) string {
+	if down {
+		return strconv.Itoa(int(id)) + " down"
+	}
+	return strconv.Itoa(int(id))
+}
+
+func sizeOrDash(bytes int64) string {
+	if bytes <= 0 {
+		return "-"
+	}
+	return units.Size(bytes)
+}
+
+func percentText(fraction float64) string {
+	return strconv.FormatFloat(fraction*100, 'f', 0, 64) + "%"
+}
