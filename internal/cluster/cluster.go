@@ -21,7 +21,8 @@ type Cluster struct {
 	// Topics may lack a topic of which nothing special is known.
 	Topics map[string]Topic
 	// Strays are logs on disk that no partition's replica list accounts for.
-	Strays []Stray
+	Strays  []Stray
+	Configs Configs
 }
 
 // Broker is one Kafka server.
@@ -79,6 +80,24 @@ func (c *Cluster) Broker(id int32) *Broker {
 func (c *Cluster) IsUp(id int32) bool {
 	b := c.Broker(id)
 	return b != nil && !b.Down
+}
+
+// Answers reports whether the broker is up and replied to what it was asked.
+// A killed broker looks up for some seconds, but does not answer.
+func (c *Cluster) Answers(id int32) bool {
+	b := c.Broker(id)
+	return b != nil && !b.Down && b.LogDirsError == "" && c.Configs.Silent[id] == ""
+}
+
+// Moving returns the partitions that are being moved, between brokers or log dirs.
+func (c *Cluster) Moving() []*Partition {
+	var moving []*Partition
+	for i := range c.Partitions {
+		if p := &c.Partitions[i]; p.Moving() || p.MovingDirs() {
+			moving = append(moving, p)
+		}
+	}
+	return moving
 }
 
 // UpBrokers returns the ids of the brokers that are up, in order.

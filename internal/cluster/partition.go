@@ -59,6 +59,8 @@ type Partition struct {
 	// Offline lists the replicas whose broker or log dir is down.
 	Offline []int32
 	Leader  int32
+	// LeaderEpoch rises with each election, and when a move is cancelled.
+	LeaderEpoch int32
 	// Reassigning is set while the controller lists a move, which may add and remove nothing.
 	Reassigning bool
 	// SizeBytes is what a new replica has to copy: the leader's log, else the largest.

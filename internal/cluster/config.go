@@ -1,0 +1,68 @@
+package cluster
+
+import "strconv"
+
+// The dynamic configs that make up a throttle.
+const (
+	LeaderListKey   = "leader.replication.throttled.replicas"
+	FollowerListKey = "follower.replication.throttled.replicas"
+	LeaderRateKey   = "leader.replication.throttled.rate"
+	FollowerRateKey = "follower.replication.throttled.rate"
+	DiskRateKey     = "replica.alter.log.dirs.io.max.bytes.per.second"
+)
+
+// LentPrefix, put before a rate's key, makes a broker key which says that a run
+// set the rate. Without it a rate beside a `*` list would pass for standing policy.
+const LentPrefix = "kafka.reassign.lent."
+
+// Settings maps the dynamic keys that are set on one resource to their values.
+// Kafka hides the value of a key that it does not know.
+type Settings map[string]string
+
+// Configs holds the dynamic configs that bear on moves.
+type Configs struct {
+	// Topics has an entry only for a topic with a throttle list.
+	Topics map[string]Settings
+	// Brokers has an entry for every broker that answered.
+	Brokers map[int32]Settings
+	// Silent says why a broker that seems up did not answer.
+	Silent map[int32]string
+	// Default is the cluster-wide default broker config.
+	Default Settings
+	// Denied is set when an ACL hid some of these, so that they are incomplete.
+	Denied error
+}
+
+// ResourceKind tells which kind of resource a config belongs to.
+type ResourceKind int
+
+// The kinds of resource.
+const (
+	TopicConfig ResourceKind = iota
+	BrokerConfig
+	DefaultConfig
+)
+
+// Resource is what a config belongs to.
+type Resource struct {
+	Kind   ResourceKind
+	Topic  string
+	Broker int32
+}
+
+func (r Resource) String() string {
+	switch r.Kind {
+	case TopicConfig:
+		return "topic " + r.Topic
+	case BrokerConfig:
+		return "broker " + strconv.Itoa(int(r.Broker))
+	}
+	return "the cluster-wide default"
+}
+
+// ConfigEdit sets one key, or deletes it when Value is empty.
+type ConfigEdit struct {
+	Resource
+	Key   string
+	Value string
+}

@@ -1,0 +1,51 @@
+package cluster
+
+import "errors"
+
+// Scope says how much of a cluster to observe. The zero value reads brokers,
+// partitions and moves.
+type Scope struct {
+	// Topics narrows the partitions that are read; nil means all.
+	Topics []string
+	Logs   LogScope
+	// Configs reads throttles, run markers and min.insync.replicas.
+	Configs bool
+	// SkipMoves spares the controller. A moving partition then shows only its replicas.
+	SkipMoves bool
+}
+
+// LogScope says which brokers are asked for their log dirs.
+type LogScope int
+
+// The log scopes.
+const (
+	NoLogs LogScope = iota
+	// LogsIfMoving asks every broker while a move runs, and otherwise only
+	// those that could be copying between their own disks. It needs Configs.
+	LogsIfMoving
+	AllLogs
+)
+
+// Everything is the scope of a full observation.
+func Everything() Scope { return Scope{Logs: AllLogs, Configs: true} }
+
+// DirMove puts one broker's replica in one of its log dirs.
+type DirMove struct {
+	TopicPartition
+	Broker int32
+	Dir    string
+}
+
+// Failures holds the error of each partition that a request failed for.
+type Failures map[TopicPartition]error
+
+// Kinds of error that callers tell apart with errors.Is. An error that is not
+// ErrRefused leaves open whether the request took effect.
+var (
+	// ErrRefused is a definite no from the cluster.
+	ErrRefused = errors.New("refused")
+	// ErrDenied is a refusal for want of an ACL.
+	ErrDenied = errors.New("denied")
+	// ErrNotNeeded answers a cancel with no move, or an election with the right leader.
+	ErrNotNeeded = errors.New("not needed")
+)

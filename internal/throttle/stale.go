@@ -1,0 +1,154 @@
+package throttle
+
+import (
+	"slices"
+
+	"kafka/internal/cluster"
+)
+
+// Scope narrows a clean-up. A nil set means every topic, or every broker.
+type Scope struct {
+	Topics  map[string]bool
+	Brokers map[int32]bool
+}
+
+func (s Scope) hasTopic(topic string) bool  { return s.Topics == nil || s.Topics[topic] }
+func (s Scope) hasBroker(broker int32) bool { return s.Brokers == nil || s.Brokers[broker] }
+
+// Stale returns the edits that clear every throttle that nothing needs.
+func Stale(c *cluster.Cluster) []cluster.ConfigEdit {
+	d := NewDraft(c)
+	d.DropStale(Scope{})
+	return d.Edits()
+}
+
+// DropStale removes, within the scope, the entries and rates that nothing needs.
+func (d *Draft) DropStale(scope Scope) {
+	use := d.findUse()
+	for topic, lists := range d.lists {
+		if scope.hasTopic(topic) {
+			d.swept[topic] = true
+			for _, l := range lists {
+				l.removeIf(func(e entry) bool {
+					return !use.partitions[cluster.TopicPartition{Topic: topic, Partition: e.partition}]
+				})
+			}
+		}
+	}
+	for id := range d.brokers {
+		for _, side := range Sides {
+			if scope.hasBroker(id) && !use.needsRate(id, side) && !d.Standing(id, side) {
+				d.dropRate(id, side)
+			}
+		}
+	}
+}
+
+// use says what the moves and refills in flight need.
+type use struct {
+	partitions map[cluster.TopicPartition]bool // whose entries stay
+	brokers    map[int32]bool                  // whose replication rates stay
+	disks      map[int32]bool                  // whose disk rate stays
+}
+
+func (u use) needsRate(broker int32, side Side) bool {
+	if side == Disk {
+		return u.disks[broker]
+	}
+	return u.brokers[broker]
+}
+
+func (d *Draft) findUse() use {
+	c := d.observed
+	u := use{partitions: map[cluster.TopicPartition]bool{}, brokers: map[int32]bool{}, disks: map[int32]bool{}}
+	for _, p := range c.Moving() {
+		if p.Moving() {
+			u.partitions[p.TopicPartition] = true
+			mark(u.brokers, p.Replicas)
+		}
+		for _, log := range p.Logs {
+			u.disks[log.Broker] = u.disks[log.Broker] || log.Future
+		}
+	}
+	for _, b := range c.Brokers {
+		u.disks[b.ID] = u.disks[b.ID] || b.LogDirs == nil // it may be copying, for all we know
+	}
+	for topic, lists := range d.lists {
+		for e := range lists[Follower].entries {
+			p := c.Partition(cluster.TopicPartition{Topic: topic, Partition: e.partition})
+			if p != nil && slices.Contains(p.Replicas, e.broker) && !p.InSync(e.broker) {
+				u.partitions[p.TopicPartition] = true // a broker is being refilled
+			}
+		}
+		for _, l := range lists {
+			for e := range l.entries {
+				if u.partitions[cluster.TopicPartition{Topic: topic, Partition: e.partition}] {
+					u.brokers[e.broker] = true
+				}
+			}
+		}
+	}
+	return u
+}
+
+// HeldByOthers returns the brokers whose own rate limits a move or refill that ours does not own.
+func (d *Draft) HeldByOthers(ours func(cluster.TopicPartition) bool) map[int32]bool {
+	held := map[int32]bool{}
+	for tp := range d.findUse().partitions {
+		if ours(tp) {
+			continue
+		}
+		for _, broker := range d.observed.Partition(tp).Replicas {
+			for _, side := range Replication {
+				if _, set := OwnRate(d.observed, broker, side); set && d.Listed(tp, broker, side) {
+					held[broker] = true
+				}
+			}
+		}
+	}
+	return held
+}
+
+// Repair undoes the harm of edits that were decided on the observation before,
+// when a move began meanwhile. Configs have no compare-and-set, so another host
+// may have throttled that move just before the edits wiped its throttle.
+func (d *Draft) Repair(before *cluster.Cluster, edits []cluster.ConfigEdit) {
+	listsWritten := map[string]bool{}
+	ratesDeleted := map[int32][]string{}
+	for _, edit := range edits {
+		if edit.Kind == cluster.TopicConfig {
+			listsWritten[edit.Topic] = true
+		} else if edit.Kind == cluster.BrokerConfig && edit.Value == "" {
+			ratesDeleted[edit.Broker] = append(ratesDeleted[edit.Broker], edit.Key)
+		}
+	}
+	restore := func(broker int32, side Side) {
+		rate, _ := OwnRate(before, broker, side)
+		if !slices.Contains(ratesDeleted[broker], side.rateKey()) {
+			return
+		}
+		if newer, set := OwnRate(d.observed, broker, side); set {
+			rate = newer
+		}
+		d.LendRate(broker, side, rate)
+		// What we see may predate our own edits, so write whatever it shows.
+		d.rewrite[cluster.Resource{Kind: cluster.BrokerConfig, Broker: broker}] = true
+	}
+	for _, p := range d.observed.Moving() {
+		was := before.Partition(p.TopicPartition)
+		if len(p.Adding) > 0 && (was == nil || !cluster.SameBrokers(was.Adding, p.Adding)) {
+			if listsWritten[p.Topic] && d.Cover(p, p.Adding) {
+				d.rewrite[cluster.Resource{Kind: cluster.TopicConfig, Topic: p.Topic}] = true
+			}
+			for _, broker := range p.Replicas {
+				restore(broker, Leader)
+				restore(broker, Follower)
+			}
+		}
+		for _, log := range p.Logs {
+			if log.Future {
+				restore(log.Broker, Disk)
+			}
+		}
+	}
+}

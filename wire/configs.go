@@ -1,0 +1,245 @@
+package wire
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"strconv"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"kafka/internal/cluster"
+)
+
+const (
+	minISRKey  = "min.insync.replicas"
+	logDirsKey = "log.dirs"
+	logDirKey  = "log.dir"
+)
+
+// wantedKeys keeps answers small. The default config is read whole, since a marker's name is its content.
+var wantedKeys = map[cluster.ResourceKind][]string{
+	cluster.TopicConfig: {cluster.LeaderListKey, cluster.FollowerListKey, minISRKey},
+	cluster.BrokerConfig: {
+		cluster.LeaderRateKey, cluster.FollowerRateKey, cluster.DiskRateKey, logDirsKey, logDirKey,
+		cluster.LentPrefix + cluster.LeaderRateKey, cluster.LentPrefix + cluster.FollowerRateKey,
+	},
+}
+
+type configAnswer struct {
+	cluster.Resource
+	configs []kmsg.DescribeConfigsResponseResourceConfig
+	err     error
+}
+
+func wireName(r cluster.Resource) (kmsg.ConfigResourceType, string) {
+	switch r.Kind {
+	case cluster.TopicConfig:
+		return kmsg.ConfigResourceTypeTopic, r.Topic
+	case cluster.BrokerConfig:
+		return kmsg.ConfigResourceTypeBroker, strconv.Itoa(int(r.Broker))
+	}
+	return kmsg.ConfigResourceTypeBroker, ""
+}
+
+func resourceOf(kind kmsg.ConfigResourceType, name string) cluster.Resource {
+	if kind == kmsg.ConfigResourceTypeTopic {
+		return cluster.Resource{Kind: cluster.TopicConfig, Topic: name}
+	}
+	id, err := strconv.ParseInt(name, 10, 32)
+	if err != nil {
+		return cluster.Resource{Kind: cluster.DefaultConfig}
+	}
+	return cluster.Resource{Kind: cluster.BrokerConfig, Broker: int32(id)}
+}
+
+// askOwner sends a config request to a broker that can answer for the resource.
+func askOwner[R kmsg.Response](ctx context.Context, c *Client, r cluster.Resource, request kmsg.Request) (R, error) {
+	if r.Kind == cluster.BrokerConfig {
+		return askBroker[R](ctx, c, r.Broker, request)
+	}
+	return askAny[R](ctx, c, request)
+}
+
+func (c *Client) describeConfigs(ctx context.Context, resources []cluster.Resource) ([]configAnswer, error) {
+	request := kmsg.NewPtrDescribeConfigsRequest()
+	for _, r := range resources {
+		resource := kmsg.NewDescribeConfigsRequestResource()
+		resource.ResourceType, resource.ResourceName = wireName(r)
+		resource.ConfigNames = wantedKeys[r.Kind]
+		request.Resources = append(request.Resources, resource)
+	}
+	response, err := askOwner[*kmsg.DescribeConfigsResponse](ctx, c, resources[0], request)
+	if err != nil {
+		return nil, err
+	}
+	if len(response.Resources) != len(resources) {
+		return nil, fmt.Errorf("the broker described %d of %d resources", len(response.Resources), len(resources))
+	}
+	answers := make([]configAnswer, len(resources))
+	for i, described := range response.Resources {
+		r := resourceOf(described.ResourceType, described.ResourceName)
+		answers[i] = configAnswer{Resource: r, configs: described.Configs}
+		if described.ErrorCode != 0 {
+			answers[i].err = failure(described.ErrorCode, described.ErrorMessage, aclDescribeConfigs+aclResource(r))
+		}
+	}
+	return answers, nil
+}
+
+// readSharedConfigs reads every topic and the cluster-wide default in one request.
+func (c *Client) readSharedConfigs(ctx context.Context, topics []string) ([]configAnswer, error) {
+	resources := []cluster.Resource{{Kind: cluster.DefaultConfig}}
+	for _, topic := range topics {
+		resources = append(resources, cluster.Resource{Kind: cluster.TopicConfig, Topic: topic})
+	}
+	answers, err := c.describeConfigs(ctx, resources)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the topics' configs: %w", err)
+	}
+	for _, a := range answers {
+		// A list that was not read must not pass for an empty one, which we would overwrite.
+		if a.err != nil && !errors.Is(a.err, cluster.ErrDenied) && !errors.Is(a.err, kerr.UnknownTopicOrPartition) {
+			return nil, fmt.Errorf("cannot read the config of %s: %w", a.Resource, a.err)
+		}
+	}
+	return answers, nil
+}
+
+func (c *Client) readBrokerConfigs(ctx context.Context, brokers []cluster.Broker) []configAnswer {
+	return inParallel(brokers, func(b cluster.Broker) configAnswer {
+		resource := cluster.Resource{Kind: cluster.BrokerConfig, Broker: b.ID}
+		answers, err := c.describeConfigs(ctx, []cluster.Resource{resource})
+		if err != nil {
+			return configAnswer{Resource: resource, err: err}
+		}
+		return answers[0]
+	})
+}
+
+// addConfigs records the dynamic configs, and returns the brokers that have several log dirs.
+func addConfigs(state *cluster.Cluster, answers []configAnswer) (manyDirs map[int32]bool) {
+	configs := cluster.Configs{Topics: map[string]cluster.Settings{}, Brokers: map[int32]cluster.Settings{}, Silent: map[int32]string{}}
+	manyDirs = map[int32]bool{}
+	for _, a := range answers {
+		switch {
+		case errors.Is(a.err, cluster.ErrDenied):
+			configs.Denied = fmt.Errorf("cannot read throttles: %w", a.err)
+		case a.err != nil && a.Kind == cluster.BrokerConfig:
+			configs.Silent[a.Broker] = a.err.Error()
+		case a.err != nil: // the topic has just been deleted
+		case a.Kind == cluster.DefaultConfig:
+			configs.Default = a.settings(kmsg.ConfigSourceDynamicDefaultBrokerConfig)
+		case a.Kind == cluster.BrokerConfig:
+			configs.Brokers[a.Broker] = a.settings(kmsg.ConfigSourceDynamicBrokerConfig)
+			dirs := a.value(logDirsKey) + a.value(logDirKey)
+			manyDirs[a.Broker] = dirs == "" || strings.Contains(dirs, ",")
+		default:
+			topic := state.Topics[a.Topic]
+			topic.MinISR, _ = strconv.Atoi(a.value(minISRKey))
+			state.Topics[a.Topic] = topic
+			if lists := a.settings(kmsg.ConfigSourceDynamicTopicConfig); len(lists) > 0 {
+				configs.Topics[a.Topic] = lists
+			}
+		}
+	}
+	state.Configs = configs
+	return manyDirs
+}
+
+// settings returns the keys set on the resource itself, and not inherited.
+func (a configAnswer) settings(own kmsg.ConfigSource) cluster.Settings {
+	settings := cluster.Settings{}
+	for _, config := range a.configs {
+		if config.Source == own && config.Name != minISRKey {
+			settings[config.Name] = text(config.Value)
+		}
+	}
+	return settings
+}
+
+func (a configAnswer) value(key string) string {
+	for _, config := range a.configs {
+		if config.Name == key {
+			return text(config.Value)
+		}
+	}
+	return ""
+}
+
+// Configure applies the edits, and returns the error of each resource that failed.
+// It only ever sets and deletes: APPEND corrupts lists on older brokers.
+func (c *Client) Configure(ctx context.Context, edits []cluster.ConfigEdit) map[cluster.Resource]error {
+	var shared [][]cluster.ConfigEdit
+	var requests [][][]cluster.ConfigEdit // a request is a list of resources, each with its edits
+	for _, ofResource := range groupBy(edits, func(e cluster.ConfigEdit) cluster.Resource { return e.Resource }) {
+		if ofResource[0].Kind == cluster.BrokerConfig {
+			requests = append(requests, [][]cluster.ConfigEdit{ofResource})
+		} else {
+			shared = append(shared, ofResource)
+		}
+	}
+	requests = append(requests, batchConfigs(shared)...)
+	failures := map[cluster.Resource]error{}
+	for _, failed := range inParallel(requests, func(r [][]cluster.ConfigEdit) map[cluster.Resource]error { return c.alterConfigs(ctx, r) }) {
+		maps.Copy(failures, failed)
+	}
+	return failures
+}
+
+// batchConfigs splits resources under the controller's caps on records and on the bytes of one batch.
+func batchConfigs(resources [][]cluster.ConfigEdit) (batches [][][]cluster.ConfigEdit) {
+	const maxBytes = 2 << 20
+	first, records, bytes := 0, 0, 0
+	for i, edits := range resources {
+		for _, edit := range edits {
+			records, bytes = records+1, bytes+len(edit.Topic)+len(edit.Key)+len(edit.Value)
+		}
+		if records >= maxRecords || bytes >= maxBytes || i+1 == len(resources) {
+			batches = append(batches, resources[first:i+1])
+			first, records, bytes = i+1, 0, 0
+		}
+	}
+	return batches
+}
+
+func (c *Client) alterConfigs(ctx context.Context, resources [][]cluster.ConfigEdit) map[cluster.Resource]error {
+	request := kmsg.NewPtrIncrementalAlterConfigsRequest()
+	for _, edits := range resources {
+		resource := kmsg.NewIncrementalAlterConfigsRequestResource()
+		resource.ResourceType, resource.ResourceName = wireName(edits[0].Resource)
+		for _, edit := range edits {
+			config := kmsg.NewIncrementalAlterConfigsRequestResourceConfig()
+			config.Name, config.Op = edit.Key, kmsg.IncrementalAlterConfigOpDelete
+			if edit.Value != "" {
+				config.Op, config.Value = kmsg.IncrementalAlterConfigOpSet, &edit.Value
+			}
+			resource.Configs = append(resource.Configs, config)
+		}
+		request.Resources = append(request.Resources, resource)
+	}
+	response, err := askOwner[*kmsg.IncrementalAlterConfigsResponse](ctx, c, resources[0][0].Resource, request)
+	failures := map[cluster.Resource]error{}
+	for _, edits := range resources {
+		failures[edits[0].Resource] = errNoAnswer
+		if err != nil {
+			failures[edits[0].Resource] = err
+		}
+	}
+	if err != nil {
+		return failures
+	}
+	for _, altered := range response.Resources {
+		r := resourceOf(altered.ResourceType, altered.ResourceName)
+		// A topic that has just been deleted needs no throttle, and has none to clear.
+		if altered.ErrorCode == 0 || altered.ErrorCode == kerr.UnknownTopicOrPartition.Code {
+			delete(failures, r)
+		} else {
+			failures[r] = failure(altered.ErrorCode, altered.ErrorMessage, aclAlterConfigs+aclResource(r))
+		}
+	}
+	return failures
+}

@@ -1,0 +1,94 @@
+package wire
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"kafka/internal/cluster"
+)
+
+const (
+	preferredElection int8 = 0
+	uncleanElection   int8 = 1
+)
+
+// Elect makes each partition's first replica its leader. One that has that
+// leader already fails with ErrNotNeeded.
+func (c *Client) Elect(ctx context.Context, partitions []cluster.TopicPartition) cluster.Failures {
+	return c.elect(ctx, preferredElection, partitions)
+}
+
+// ElectUnclean gives leaderless partitions any live replica as leader, which may lose records.
+func (c *Client) ElectUnclean(ctx context.Context, partitions []cluster.TopicPartition) cluster.Failures {
+	return c.elect(ctx, uncleanElection, partitions)
+}
+
+func (c *Client) elect(ctx context.Context, kind int8, partitions []cluster.TopicPartition) cluster.Failures {
+	failures := cluster.Failures{}
+	for batch := range slices.Chunk(partitions, maxRecords) {
+		request := kmsg.NewPtrElectLeadersRequest()
+		request.ElectionType, request.TimeoutMillis = kind, c.timeoutMillis()
+		for _, ofTopic := range groupBy(batch, func(tp cluster.TopicPartition) string { return tp.Topic }) {
+			topic := kmsg.NewElectLeadersRequestTopic()
+			topic.Topic = ofTopic[0].Topic
+			for _, tp := range ofTopic {
+				topic.Partitions = append(topic.Partitions, tp.Partition)
+			}
+			request.Topics = append(request.Topics, topic)
+		}
+		response, err := send[*kmsg.ElectLeadersResponse](ctx, c, c.kafka, request)
+		if err == nil {
+			err = failure(response.ErrorCode, nil, aclAlter)
+		}
+		maps.Copy(failures, unanswered(batch, func(tp cluster.TopicPartition) cluster.TopicPartition { return tp }, err))
+		if err != nil {
+			continue
+		}
+		for _, topic := range response.Topics {
+			for _, p := range topic.Partitions {
+				answer(failures, topic.Topic, p.Partition, failure(p.ErrorCode, p.ErrorMessage, aclAlter))
+			}
+		}
+	}
+	return failures
+}
+
+// EligibleLeaders returns, for the partitions of these topics that have any,
+// the replicas outside the ISR that hold every committed record. Clusters
+// before Kafka 4 keep no such list.
+func (c *Client) EligibleLeaders(ctx context.Context, topics []string) (map[cluster.TopicPartition][]int32, error) {
+	eligible := map[cluster.TopicPartition][]int32{}
+	request := kmsg.NewPtrDescribeTopicPartitionsRequest()
+	for _, name := range topics {
+		topic := kmsg.NewDescribeTopicPartitionsRequestTopic()
+		topic.Topic = name
+		request.Topics = append(request.Topics, topic)
+	}
+	for {
+		response, err := askAny[*kmsg.DescribeTopicPartitionsResponse](ctx, c, request)
+		if errors.Is(err, errTooOld) {
+			return eligible, nil
+		}
+		if err != nil {
+			return nil, fmt.Errorf("cannot read the eligible leaders: %w", err)
+		}
+		for _, topic := range response.Topics {
+			for _, p := range topic.Partitions {
+				if len(p.EligibleLeaderReplicas) > 0 {
+					eligible[cluster.TopicPartition{Topic: text(topic.Topic), Partition: p.Partition}] = p.EligibleLeaderReplicas
+				}
+			}
+		}
+		if response.NextCursor == nil {
+			return eligible, nil
+		}
+		cursor := kmsg.NewDescribeTopicPartitionsRequestCursor()
+		cursor.Topic, cursor.Partition = response.NextCursor.Topic, response.NextCursor.Partition
+		request.Cursor = &cursor
+	}
+}

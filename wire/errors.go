@@ -1,0 +1,101 @@
+package wire
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"kafka/internal/cluster"
+)
+
+var errTooOld = errors.New("the brokers are older than Kafka 2.4, which brought the requests that list and move partitions; " +
+	"upgrade them, or use Apache's kafka-reassign-partitions.sh with --zookeeper")
+
+// isTooOld reads kgo's message, since it does not export the error.
+func isTooOld(err error) bool { return strings.Contains(err.Error(), "broker is too old") }
+
+type timeoutError struct{ after time.Duration }
+
+func (e timeoutError) Error() string {
+	return fmt.Sprintf("no answer within %s (--timeout)", e.after)
+}
+
+// kafkaError is an error code from a broker.
+type kafkaError struct {
+	code    *kerr.Error
+	message string // the broker's own, if any
+	acl     string // the ACL that the request needs
+}
+
+// failure returns the error for a code, or nil. acl names what the request needs.
+func failure(code int16, message *string, acl string) error {
+	if code == 0 {
+		return nil
+	}
+	return &kafkaError{code: kerr.TypedErrorForCode(code), message: text(message), acl: acl}
+}
+
+// plainWords replaces the descriptions that tell an operator nothing.
+var plainWords = map[*kerr.Error]string{
+	kerr.PreferredLeaderNotAvailable: "the preferred leader is down or out of sync",
+	kerr.EligibleLeadersNotAvailable: "none of its replicas is up",
+	kerr.UnknownTopicOrPartition:     "no such topic or partition",
+	kerr.LogDirNotFound:              "the broker has no such log dir",
+	kerr.KafkaStorageError:           "the log dir is offline",
+	kerr.NotController:               "the controller is changing; try again",
+}
+
+func (e *kafkaError) Error() string {
+	words, known := plainWords[e.code]
+	switch {
+	case e.Is(cluster.ErrDenied):
+		words = "permission denied: this login needs the ACL " + e.acl
+	case !known && e.message != "":
+		words = e.message
+	case !known:
+		words = e.code.Description
+	}
+	return fmt.Sprintf("%s (%s)", strings.TrimSuffix(words, "."), e.code.Message)
+}
+
+// KafkaError gives the protocol's name for the error, and the broker's own message.
+func (e *kafkaError) KafkaError() (name, message string) {
+	if e.message == "" {
+		return e.code.Message, e.code.Description
+	}
+	return e.code.Message, e.message
+}
+
+func (e *kafkaError) Is(target error) bool {
+	switch target {
+	case cluster.ErrDenied:
+		return e.code == kerr.ClusterAuthorizationFailed || e.code == kerr.TopicAuthorizationFailed
+	case cluster.ErrNotNeeded:
+		return e.code == kerr.NoReassignmentInProgress || e.code == kerr.ElectionNotNeeded
+	case cluster.ErrRefused:
+		// After these two the controller may still carry the request out.
+		return e.code != kerr.RequestTimedOut && e.code != kerr.NotController
+	}
+	return target == e.code
+}
+
+// The ACLs that requests need.
+const (
+	aclDescribe        = "Describe on the cluster"
+	aclAlter           = "Alter on the cluster"
+	aclDescribeConfigs = "DescribeConfigs on "
+	aclAlterConfigs    = "AlterConfigs on "
+)
+
+// aclResource names a config's owner as an ACL does.
+func aclResource(r cluster.Resource) string {
+	if r.Kind == cluster.TopicConfig {
+		return r.String()
+	}
+	return "the cluster"
+}
+
+var errNoAnswer = errors.New("the broker's answer left it out")

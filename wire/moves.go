@@ -1,0 +1,108 @@
+package wire
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"kafka/internal/cluster"
+)
+
+// Moves returns the controller's list of reassignments, sorted. It holds only
+// replica lists, and costs one request.
+func (c *Client) Moves(ctx context.Context) ([]cluster.Partition, error) {
+	request := kmsg.NewPtrListPartitionReassignmentsRequest()
+	request.TimeoutMillis = c.timeoutMillis()
+	response, err := send[*kmsg.ListPartitionReassignmentsResponse](ctx, c, c.kafka, request)
+	if err == nil {
+		err = failure(response.ErrorCode, response.ErrorMessage, aclDescribe)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot list the moves in flight: %w", err)
+	}
+	var moves []cluster.Partition
+	for _, topic := range response.Topics {
+		for _, p := range topic.Partitions {
+			moves = append(moves, cluster.Partition{
+				TopicPartition: cluster.TopicPartition{Topic: topic.Topic, Partition: p.Partition},
+				Replicas:       p.Replicas, Adding: p.AddingReplicas, Removing: p.RemovingReplicas,
+				Leader: cluster.NoLeader, Reassigning: true,
+			})
+		}
+	}
+	slices.SortFunc(moves, func(a, b cluster.Partition) int { return a.Compare(b.TopicPartition) })
+	return moves, nil
+}
+
+// Reassign starts moving partitions to their new replicas. It ignores log dirs.
+// The caller must know that none of them is moving elsewhere: Kafka would accept
+// the new target and corrupt the replica list.
+func (c *Client) Reassign(ctx context.Context, plan []cluster.Assignment) cluster.Failures {
+	failures := cluster.Failures{}
+	for batch := range slices.Chunk(plan, maxRecords) {
+		maps.Copy(failures, c.alterAssignments(ctx, batch))
+	}
+	return failures
+}
+
+// Cancel stops moves. A partition that is not moving fails with ErrNotNeeded.
+func (c *Client) Cancel(ctx context.Context, partitions []cluster.TopicPartition) cluster.Failures {
+	plan := make([]cluster.Assignment, len(partitions))
+	for i, tp := range partitions {
+		plan[i].TopicPartition = tp // on the wire, a null replica list is a cancel
+	}
+	return c.Reassign(ctx, plan)
+}
+
+func (c *Client) alterAssignments(ctx context.Context, batch []cluster.Assignment) cluster.Failures {
+	request := kmsg.NewPtrAlterPartitionAssignmentsRequest()
+	request.TimeoutMillis = c.timeoutMillis()
+	for _, ofTopic := range groupBy(batch, func(a cluster.Assignment) string { return a.Topic }) {
+		topic := kmsg.NewAlterPartitionAssignmentsRequestTopic()
+		topic.Topic = ofTopic[0].Topic
+		for _, a := range ofTopic {
+			partition := kmsg.NewAlterPartitionAssignmentsRequestTopicPartition()
+			partition.Partition, partition.Replicas = a.Partition, a.Replicas
+			topic.Partitions = append(topic.Partitions, partition)
+		}
+		request.Topics = append(request.Topics, topic)
+	}
+	response, err := send[*kmsg.AlterPartitionAssignmentsResponse](ctx, c, c.kafka, request)
+	if err == nil {
+		err = failure(response.ErrorCode, response.ErrorMessage, aclAlter)
+	}
+	failures := unanswered(batch, func(a cluster.Assignment) cluster.TopicPartition { return a.TopicPartition }, err)
+	if err == nil {
+		for _, topic := range response.Topics {
+			for _, p := range topic.Partitions {
+				answer(failures, topic.Topic, p.Partition, failure(p.ErrorCode, p.ErrorMessage, aclAlter))
+			}
+		}
+	}
+	return failures
+}
+
+// unanswered starts every partition of a request as failed, so that a short
+// answer cannot pass for a complete one.
+func unanswered[T any](items []T, partition func(T) cluster.TopicPartition, err error) cluster.Failures {
+	if err == nil {
+		err = errNoAnswer
+	}
+	failures := make(cluster.Failures, len(items))
+	for _, item := range items {
+		failures[partition(item)] = err
+	}
+	return failures
+}
+
+// answer records what the broker said of one partition.
+func answer(failures cluster.Failures, topic string, partition int32, err error) {
+	if tp := (cluster.TopicPartition{Topic: topic, Partition: partition}); err == nil {
+		delete(failures, tp)
+	} else {
+		failures[tp] = err
+	}
+}

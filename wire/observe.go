@@ -1,0 +1,202 @@
+package wire
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"golang.org/x/sync/errgroup"
+
+	"kafka/internal/cluster"
+)
+
+// Observe reads the cluster into a value, with a few requests for each broker
+// however many topics there are. A broker that does not answer is recorded in
+// the result, and is no error.
+func (c *Client) Observe(ctx context.Context, scope cluster.Scope) (*cluster.Cluster, error) {
+	roster, err := c.refreshRoster(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("cannot reach the cluster at %s: %w", strings.Join(c.config.Bootstrap, ", "), err)
+	}
+	var (
+		state         = &cluster.Cluster{ID: roster.clusterID}
+		moves         []cluster.Partition
+		fenced        []cluster.Broker
+		logs          []logsAnswer
+		topicConfigs  []configAnswer
+		brokerConfigs []configAnswer
+	)
+	logsAtOnce := scope.Logs == cluster.AllLogs && scope.Topics == nil
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		if err = c.readPartitions(groupCtx, scope.Topics, state); err == nil && scope.Configs {
+			topicConfigs, err = c.readSharedConfigs(groupCtx, state.TopicNames())
+		}
+		return err
+	})
+	group.Go(func() (err error) {
+		if !scope.SkipMoves {
+			moves, err = c.Moves(groupCtx)
+		}
+		return err
+	})
+	group.Go(func() error {
+		fenced = c.readFenced(groupCtx)
+		return nil
+	})
+	group.Go(func() error {
+		if scope.Configs {
+			brokerConfigs = c.readBrokerConfigs(groupCtx, roster.brokers)
+		}
+		return nil
+	})
+	group.Go(func() error {
+		if logsAtOnce {
+			logs = c.readLogs(groupCtx, roster.brokers, nil)
+		}
+		return nil
+	})
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	addMoves(state, moves, scope.Topics)
+	addBrokers(state, roster.brokers, fenced)
+	manyDirs := addConfigs(state, slices.Concat(topicConfigs, brokerConfigs))
+
+	if !logsAtOnce && scope.Logs != cluster.NoLogs {
+		asked := roster.brokers
+		if scope.Logs == cluster.LogsIfMoving && len(moves) == 0 {
+			asked = slices.DeleteFunc(slices.Clone(asked), func(b cluster.Broker) bool {
+				return !manyDirs[b.ID] && state.Configs.Brokers[b.ID][cluster.DiskRateKey] == ""
+			})
+		}
+		logs = c.readLogs(ctx, asked, logsFilter(state, scope.Topics))
+	}
+	if err := addLogs(state, logs); err != nil {
+		return nil, err
+	}
+	return state, ctx.Err()
+}
+
+// readPartitions fills in the partitions and topics. A topic that does not exist is left out.
+func (c *Client) readPartitions(ctx context.Context, topics []string, state *cluster.Cluster) error {
+	request := kmsg.NewPtrMetadataRequest()
+	if topics != nil {
+		request.Topics = make([]kmsg.MetadataRequestTopic, len(topics))
+	}
+	for i := range topics {
+		request.Topics[i] = kmsg.NewMetadataRequestTopic()
+		request.Topics[i].Topic = &topics[i]
+	}
+	response, err := askAny[*kmsg.MetadataResponse](ctx, c, request)
+	if err != nil {
+		return fmt.Errorf("cannot read the topics: %w", err)
+	}
+	count := 0
+	for _, topic := range response.Topics {
+		count += len(topic.Partitions)
+	}
+	state.Partitions = make([]cluster.Partition, 0, count)
+	state.Topics = make(map[string]cluster.Topic, len(response.Topics))
+	// Sorting topics and partitions apart is much cheaper than sorting the result.
+	slices.SortFunc(response.Topics, func(a, b kmsg.MetadataResponseTopic) int { return strings.Compare(text(a.Topic), text(b.Topic)) })
+	for _, topic := range response.Topics {
+		name := text(topic.Topic)
+		if topic.ErrorCode == kerr.TopicAuthorizationFailed.Code {
+			return failure(topic.ErrorCode, nil, "Describe on topic "+name)
+		}
+		if _, twice := state.Topics[name]; twice || len(topic.Partitions) == 0 {
+			continue
+		}
+		state.Topics[name] = cluster.Topic{Internal: topic.IsInternal}
+		slices.SortFunc(topic.Partitions, func(a, b kmsg.MetadataResponseTopicPartition) int { return int(a.Partition - b.Partition) })
+		for _, p := range topic.Partitions {
+			state.Partitions = append(state.Partitions, cluster.Partition{
+				TopicPartition: cluster.TopicPartition{Topic: name, Partition: p.Partition},
+				Replicas:       p.Replicas, ISR: p.ISR, Offline: p.OfflineReplicas,
+				Leader: p.Leader, LeaderEpoch: p.LeaderEpoch,
+			})
+		}
+	}
+	return nil
+}
+
+// addMoves lays the controller's list over metadata, which may trail it.
+func addMoves(state *cluster.Cluster, moves []cluster.Partition, topics []string) {
+	var unlisted []cluster.Partition
+	for _, move := range moves {
+		if p := state.Partition(move.TopicPartition); p != nil {
+			p.Replicas, p.Adding, p.Removing, p.Reassigning = move.Replicas, move.Adding, move.Removing, true
+		} else if topics == nil {
+			// Its throttle must outlive a broker that has not heard of the topic yet.
+			unlisted = append(unlisted, move)
+		}
+	}
+	if len(unlisted) > 0 {
+		state.Partitions = append(state.Partitions, unlisted...)
+		state.Sort()
+	}
+}
+
+// addBrokers lists the live brokers, and as down every other one that is registered or holds a replica.
+func addBrokers(state *cluster.Cluster, live, fenced []cluster.Broker) {
+	known := map[int32]bool{}
+	add := func(b cluster.Broker) {
+		if !known[b.ID] {
+			known[b.ID] = true
+			state.Brokers = append(state.Brokers, b)
+		}
+	}
+	for _, b := range slices.Concat(live, fenced) {
+		add(b)
+	}
+	for i := range state.Partitions {
+		for _, id := range state.Partitions[i].Replicas {
+			add(cluster.Broker{ID: id, Down: true})
+		}
+	}
+	slices.SortFunc(state.Brokers, func(a, b cluster.Broker) int { return int(a.ID - b.ID) })
+}
+
+// readFenced returns the brokers that are registered but down. Only newer KRaft
+// clusters can say; for the rest, replica lists give those brokers away.
+func (c *Client) readFenced(ctx context.Context) []cluster.Broker {
+	request := kmsg.NewPtrDescribeClusterRequest()
+	request.IncludeFencedBrokers = true
+	response, err := askAny[*kmsg.DescribeClusterResponse](ctx, c, request)
+	if err != nil {
+		return nil
+	}
+	var fenced []cluster.Broker
+	for _, b := range response.Brokers {
+		if b.IsFenced {
+			fenced = append(fenced, cluster.Broker{ID: b.NodeID, Rack: text(b.Rack), Address: address(b.Host, b.Port), Down: true})
+		}
+	}
+	return fenced
+}
+
+// CheckAccess names the cluster ACLs that a move lacks, before anything changes.
+// It passes where the cluster cannot say.
+func (c *Client) CheckAccess(ctx context.Context, throttled bool) error {
+	request := kmsg.NewPtrDescribeClusterRequest()
+	request.IncludeClusterAuthorizedOperations = true
+	response, err := askAny[*kmsg.DescribeClusterResponse](ctx, c, request)
+	if err != nil || response.ErrorCode != 0 || response.ClusterAuthorizedOperations < 0 {
+		return ctx.Err()
+	}
+	need := func(operation kmsg.ACLOperation, acl string) error {
+		if response.ClusterAuthorizedOperations&(1<<operation) != 0 {
+			return nil
+		}
+		return failure(kerr.ClusterAuthorizationFailed.Code, nil, acl)
+	}
+	if !throttled {
+		return need(kmsg.ACLOperationAlter, aclAlter)
+	}
+	return errors.Join(need(kmsg.ACLOperationAlter, aclAlter), need(kmsg.ACLOperationAlterConfigs, aclAlterConfigs+"the cluster"))
+}
