@@ -109,15 +109,12 @@ func (c *Cluster) boot(ctx context.Context) error {
 			return err
 		}
 	}
+	if err := c.formatController(ctx, controller); err != nil {
+		return err
+	}
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error {
-		if err := c.formatController(ctx, controller); err != nil {
-			return err
-		}
-		return c.Restart(ctx, Controller)
-	})
-	for _, broker := range c.Brokers() {
-		group.Go(func() error { return c.Restart(ctx, broker.ID) })
+	for _, s := range c.allServers() {
+		group.Go(func() error { return c.Restart(ctx, s.ID) })
 	}
 	return group.Wait()
 }

@@ -59,6 +59,7 @@ func (c *Cluster) properties(node Node) map[string]string {
 		p["process.roles"] = "broker"
 		p["controller.listener.names"] = "CONTROLLER"
 		p["controller.quorum.voters"] = fmt.Sprintf("%d@%s", Controller, controller.Addr())
+		p["controller.quorum.retry.backoff.ms"] = "250" // or brokers spin while the controller starts
 		p["broker.session.timeout.ms"] = milliseconds(SessionTimeout)
 		p["broker.heartbeat.interval.ms"] = "500"
 		p["initial.broker.registration.timeout.ms"] = "300000"

@@ -19,7 +19,7 @@ type jvmLauncher struct {
 func (l jvmLauncher) launch(_ context.Context, dir string, output *os.File, class string, args []string) (*process, error) {
 	logging := []string{"-Dorg.slf4j.simpleLogger.showDateTime=true", "-Dorg.slf4j.simpleLogger.dateTimeFormat=HH:mm:ss.SSS"}
 	cmd := exec.Command(l.release.java, slices.Concat(
-		serverFlags, l.release.archiveFlags(), logging, l.flags, []string{"-cp", l.release.Classpath, class}, args)...)
+		serverFlags, l.release.archiveFlags, logging, l.flags, []string{"-cp", l.release.Classpath, class}, args)...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, output, output
 	cmd.SysProcAttr = serverAttributes()
 	p := &process{done: make(chan struct{}), signal: func(signal syscall.Signal) error {

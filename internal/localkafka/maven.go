@@ -45,10 +45,10 @@ func fetchJars(ctx context.Context, artifacts []string) ([]string, error) {
 			return err
 		}
 		cmd := exec.CommandContext(ctx, mvn, "--batch-mode", "--quiet", copyDependencies, "-DoutputDirectory=.", "-DincludeScope=runtime")
-		cmd.Dir, cmd.SysProcAttr = dir, DieWithParent()
+		cmd.Dir = dir
 		cmd.Env = append(os.Environ(), "MAVEN_OPTS=-XX:TieredStopAtLevel=1 "+os.Getenv("MAVEN_OPTS"))
-		if output, err := cmd.CombinedOutput(); err != nil {
-			return fmt.Errorf("fetch %s with Maven: %w\n%s", artifacts[0], err, output)
+		if err := runQuietly(cmd); err != nil {
+			return fmt.Errorf("fetch %s: %w", artifacts[0], err)
 		}
 		return nil
 	})

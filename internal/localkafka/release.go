@@ -26,8 +26,9 @@ type Release struct {
 	Version   string
 	Classpath string
 
-	java string
-	jars []string
+	java         string
+	jars         []string
+	archiveFlags []string
 }
 
 // Fetch returns a version's jars, downloading them into the user's cache on first use.
@@ -47,7 +48,11 @@ func Fetch(ctx context.Context, version string) (*Release, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Release{Version: version, Classpath: strings.Join(jars, string(os.PathListSeparator)), java: java, jars: jars}, nil
+	r := &Release{Version: version, Classpath: strings.Join(jars, string(os.PathListSeparator)), java: java, jars: jars}
+	if version != TooOld { // which starts once, and quickly
+		if r.archiveFlags, err = r.classArchive(ctx); err != nil {
+			return nil, fmt.Errorf("prepare Kafka %s: %w", version, err)
+		}
+	}
+	return r, nil
 }
-
-func (r *Release) archiveFlags() []string { return nil }

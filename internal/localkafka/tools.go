@@ -93,7 +93,7 @@ func (r *Release) WriteBin(dir string, startup Startup) error {
 func (r *Release) toolFlags(startup Startup) []string {
 	flags := stockFlags
 	if startup == Quick {
-		flags = slices.Concat(quickStartFlags, r.archiveFlags(), []string{"-Xmx256m"})
+		flags = slices.Concat(quickStartFlags, r.archiveFlags, []string{"-Xmx256m"})
 	}
 	return slices.Concat(flags, []string{"-Dorg.slf4j.simpleLogger.defaultLogLevel=error", "-cp", r.Classpath})
 }

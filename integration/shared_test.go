@@ -1,0 +1,158 @@
+package integration
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"kafka/internal/localkafka"
+)
+
+const (
+	kraft     = localkafka.Latest
+	zooKeeper = localkafka.LastZooKeeper
+)
+
+var testedVersions = strings.Fields(strings.ReplaceAll(cmp.Or(os.Getenv("KAFKA_TEST_VERSIONS"), kraft+","+zooKeeper), ",", " "))
+
+// quickSettings make a throttle bite within 100 kB and a second, so that a few megabytes hold a
+// move for as long as a test needs.
+var quickSettings = map[string]string{
+	"replica.fetch.max.bytes":                     "65536",
+	"replica.fetch.backoff.ms":                    "100",
+	"replication.quota.window.num":                "2",
+	"alter.log.dirs.replication.quota.window.num": "2",
+}
+
+// onEveryVersion runs test on the shared cluster of each tested version, side by side.
+func onEveryVersion(t *testing.T, test func(t *testing.T, c *testCluster)) {
+	for _, version := range testedVersions {
+		t.Run(version, func(t *testing.T) {
+			t.Parallel()
+			test(t, sharedCluster(t, version))
+		})
+	}
+}
+
+// preferably returns version if it is tested, and otherwise one that is. It is for tests that
+// any version can serve.
+func preferably(version string) string {
+	if slices.Contains(testedVersions, version) {
+		return version
+	}
+	return testedVersions[0]
+}
+
+// lease is a version's shared cluster. Whoever holds the lock may use it.
+type lease struct {
+	sync.Mutex
+	cluster *localkafka.Cluster
+}
+
+var leases sync.Map // version to *lease
+
+// sharedCluster lends the test an empty cluster until it ends: brokers 1 to 4, each in a rack of
+// its own (a to d) and with two log directories. Call t.Parallel first, and take only one.
+func sharedCluster(t testing.TB, version string) *testCluster {
+	t.Helper()
+	if !slices.Contains(testedVersions, version) {
+		t.Skipf("KAFKA_TEST_VERSIONS leaves out %s", version)
+	}
+	kafkaBinary(t)
+	entry, _ := leases.LoadOrStore(version, &lease{})
+	l := entry.(*lease)
+	l.Lock()
+	began := time.Now()
+	t.Cleanup(func() {
+		t.Logf("held the shared cluster for %.1fs", time.Since(began).Seconds())
+		l.Unlock()
+	})
+
+	// The lease stays empty unless the reset succeeds, so a broken cluster fails one test only.
+	cluster := l.cluster
+	l.cluster = nil
+	if cluster == nil {
+		cluster = launchCluster(t, localkafka.Options{Version: version, Brokers: 4, Racks: []string{"a", "b", "c", "d"}, LogDirs: 2})
+		atExit(func() { _ = cluster.Close() })
+	}
+	defer func() {
+		if l.cluster == nil {
+			_ = cluster.Close()
+		}
+	}()
+	c := attach(t, cluster)
+	c.reset()
+	l.cluster = cluster
+	return c
+}
+
+// ownClusterSlots keeps tests with clusters of their own from starving the shared ones of CPU.
+var ownClusterSlots = make(chan struct{}, 1)
+
+// ownCluster starts a cluster for this test alone, which costs some seconds of CPU for each
+// broker. Take only one. The client options let the test's own client into a secured cluster.
+func ownCluster(t testing.TB, options localkafka.Options, clientOptions ...kgo.Opt) *testCluster {
+	t.Helper()
+	kafkaBinary(t)
+	ownClusterSlots <- struct{}{}
+	t.Cleanup(func() { <-ownClusterSlots })
+	cluster := launchCluster(t, options)
+	t.Cleanup(func() { _ = cluster.Close() })
+	c := attach(t, cluster, clientOptions...)
+	c.awaitBrokers()
+	return c
+}
+
+// launchCluster starts a cluster with quickSettings. The caller closes it.
+func launchCluster(t testing.TB, options localkafka.Options) *localkafka.Cluster {
+	t.Helper()
+	settings := maps.Clone(quickSettings)
+	maps.Copy(settings, options.Settings)
+	options.Settings = settings
+	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Minute) // the first start downloads Kafka
+	defer cancel()
+	cluster, err := localkafka.Start(ctx, options)
+	must(t, err)
+	return cluster
+}
+
+// reset undoes whatever the last test did.
+func (c *testCluster) reset() {
+	c.t.Helper()
+	down := ids{}
+	for _, node := range append(c.Brokers(), c.Node(localkafka.Controller)) {
+		if !c.Running(node.ID) {
+			down = append(down, node.ID)
+		}
+	}
+	c.restartNodes(down...)
+
+	for where, values := range c.configs() {
+		if where.isTopic() {
+			continue
+		}
+		for key := range values {
+			c.setConfig(where, key, "")
+		}
+	}
+	// Unthrottled, moves end at once. That is safer than a cancel, which can wedge a controller.
+	c.awaitNoMoves()
+	eventually(c.t, func() error {
+		topics := c.topics()
+		if len(topics) > 0 {
+			ctx, cancel := c.requestContext()
+			defer cancel()
+			_, _ = kadm.NewClient(c.client).DeleteTopics(ctx, topics...) // the next look tells
+		}
+		return cmp.Or(same("topics", topics, []string{}), same("replicas on disk", c.replicasOnDisk(), []replicaOnDisk{}))
+	})
+}
