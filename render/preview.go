@@ -91,12 +91,7 @@ func moveRows(now *cluster.Partition, a cluster.Assignment, change preflight.Cha
 		if dir == "" || slices.Contains(before, id) && !slices.Contains(change.DirMoves, id) {
 			continue
 		}
-		note := fmt.Sprintf("to %d:%s", id, dir)
-		if rows[0][3] == "" {
-			rows[0][3] = note
-		} else {
-			rows = append(rows, []string{"", "", "", note})
-		}
+		rows = append(rows, []string{"", fmt.Sprintf("  to %d:%s", id, dir)})
 	}
 	return rows
 }

@@ -185,12 +185,12 @@ func text(raw []byte) (string, bool) {
 	return strings.TrimSpace(value), true
 }
 
-// wholeNumber reads 7 or "7".
+// wholeNumber reads 7, "7", or 7.0 as data frames write it. 7.000 may mean thousands.
 func wholeNumber(raw []byte) (int32, bool) {
 	digits, quoted := text(raw)
 	if !quoted {
 		digits = string(raw)
 	}
-	n, err := strconv.ParseUint(digits, 10, 31)
+	n, err := strconv.ParseUint(strings.TrimSuffix(digits, ".0"), 10, 31)
 	return int32(n), err == nil
 }

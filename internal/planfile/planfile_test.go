@@ -50,6 +50,7 @@ func TestPlansAsPeopleSaveThem(t *testing.T) {
 	for name, text := range map[string]string{
 		"no version":      `{"partitions":[{"topic":"orders","partition":0,"replicas":[1,3]}]}`,
 		"quoted numbers":  `{"version":"1","partitions":[{"topic":"orders","partition":"0","replicas":["1", " 3"]}]}`,
+		"floats":          `{"version":1.0,"partitions":[{"topic":"orders","partition":0.0,"replicas":[1.0,3.0]}]}`,
 		"trailing commas": `{"partitions":[{"topic":"orders","partition":0,"replicas":[1,3,], /* x */ },],},`,
 		"comments":        "// old: " + other + "\n/*\n" + other + "\n*/{ # \"why\r\n\"partitions\":[ // it's [\r\n" + wanted[27:] + " // done }",
 		"letter case":     `{"Version":1,"PARTITIONS":[{"Topic":"orders","Partition":0,"REPLICAS":[1,3],"Log_Dirs":null}]}`,
