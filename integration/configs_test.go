@@ -18,6 +18,8 @@ const (
 	followerList = "follower.replication.throttled.replicas"
 )
 
+const minInSync = "min.insync.replicas"
+
 // scope is where a dynamic setting lives.
 type scope struct {
 	kind kmsg.ConfigResourceType
@@ -64,6 +66,11 @@ func (c *testCluster) configs() configSet {
 		scopes = append(scopes, topicScope(topic))
 	}
 	all := c.describeConfigs(live[0], scopes...)
+	if values := all[clusterScope]; values[minInSync] == "1" { // Kafka 4 sets this itself, for good
+		if delete(values, minInSync); len(values) == 0 {
+			delete(all, clusterScope)
+		}
+	}
 	for _, id := range live {
 		maps.Copy(all, c.describeConfigs(id, brokerScope(id)))
 	}

@@ -11,7 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"kafka/internal/localkafka"
@@ -141,7 +140,11 @@ func (c *testCluster) reset() {
 			continue
 		}
 		for key := range values {
-			c.setConfig(where, key, "")
+			if where == clusterScope && key == minInSync {
+				c.setConfig(where, key, "1") // Kafka 4 refuses to delete it
+			} else {
+				c.setConfig(where, key, "")
+			}
 		}
 	}
 	// Unthrottled, moves end at once. That is safer than a cancel, which can wedge a controller.
@@ -151,7 +154,7 @@ func (c *testCluster) reset() {
 		if len(topics) > 0 {
 			ctx, cancel := c.requestContext()
 			defer cancel()
-			_, _ = kadm.NewClient(c.client).DeleteTopics(ctx, topics...) // the next look tells
+			_, _ = c.admin.DeleteTopics(ctx, topics...) // the next look tells
 		}
 		return cmp.Or(same("topics", topics, []string{}), same("replicas on disk", c.replicasOnDisk(), []replicaOnDisk{}))
 	})

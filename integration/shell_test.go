@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -131,13 +132,11 @@ func (j *job) wait() result {
 }
 
 func (j *job) commandLine() string {
-	words := []string{filepath.Base(j.cmd.Path)}
-	for _, arg := range j.cmd.Args[1:] {
-		if len(arg) < 300 { // not a class path
-			words = append(words, arg)
-		}
+	args := j.cmd.Args[1:]
+	if i := slices.Index(args, "-cp"); i >= 0 { // the main class says enough
+		args = args[i+2:]
 	}
-	return strings.Join(words, " ")
+	return filepath.Base(j.cmd.Path) + " " + strings.Join(args, " ")
 }
 
 func (j *job) result() result {
