@@ -116,12 +116,24 @@ func launchCluster(t testing.TB, options localkafka.Options) *localkafka.Cluster
 	t.Helper()
 	settings := maps.Clone(quickSettings)
 	maps.Copy(settings, options.Settings)
-	options.Settings = settings
+	options.Settings, options.ParentDir = settings, cmp.Or(options.ParentDir, roomyDir(t))
 	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Minute) // the first start downloads Kafka
 	defer cancel()
 	cluster, err := localkafka.Start(ctx, options)
 	must(t, err)
 	return cluster
+}
+
+// roomyDir returns a place for brokers' data where the binary's free-space check passes.
+func roomyDir(t testing.TB) string {
+	t.Helper()
+	for _, dir := range []string{os.Getenv("TMPDIR"), "/dev/shm", os.TempDir()} {
+		if localkafka.Roomy(dir) {
+			return dir
+		}
+	}
+	t.Fatal("the brokers need a file system with 2 GB and a quarter of its space free: point TMPDIR at one")
+	return ""
 }
 
 // reset undoes whatever the last test did.

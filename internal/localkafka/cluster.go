@@ -26,11 +26,12 @@ const Controller int32 = 9000
 
 // Options describe a cluster. The zero value is one broker of the latest version.
 type Options struct {
-	Version  string            // Latest if empty
-	Brokers  int               // their ids count from 1
-	Racks    []string          // dealt to the brokers in turn
-	LogDirs  int               // on each broker
-	Settings map[string]string // for every broker and the KRaft controller
+	Version   string            // Latest if empty
+	Brokers   int               // their ids count from 1
+	Racks     []string          // dealt to the brokers in turn
+	LogDirs   int               // on each broker
+	Settings  map[string]string // for every broker and the KRaft controller
+	ParentDir string            // where the files go; the temporary directory if empty
 
 	// Configure has the last word on the properties of each broker and of the KRaft controller.
 	// It may use all of the node's Ports. Setting it, or JVMArgs, selects the JVM launcher.
@@ -80,7 +81,7 @@ func Start(ctx context.Context, options Options) (*Cluster, error) {
 }
 
 func startWith(ctx context.Context, options Options, launcher launcher) (*Cluster, error) {
-	dir, err := os.MkdirTemp("", "localkafka-")
+	dir, err := os.MkdirTemp(options.ParentDir, "localkafka-")
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,55 @@
+version: "2"
+
+linters:
+  default: standard
+  enable:
+    - depguard
+    - errorlint
+    - gocritic
+    - misspell
+    - nolintlint
+    - revive
+    - unconvert
+  settings:
+    depguard:
+      rules:
+        protocol:
+          files: ["$all", "!$test", "!**/wire/**"]
+          deny:
+            - pkg: github.com/twmb/franz-go/pkg/kgo
+              desc: only wire/ and tests speak Kafka's protocol
+            - pkg: github.com/twmb/franz-go/pkg/kmsg
+              desc: only wire/ and tests speak Kafka's protocol
+            - pkg: github.com/twmb/franz-go/pkg/kadm
+              desc: only tests use kadm, as a second opinion
+    errcheck:
+      exclude-functions:
+        - fmt.Fprint
+        - fmt.Fprintf
+        - fmt.Fprintln
+    gocritic:
+      disabled-checks:
+        - ifElseChain
+    revive:
+      rules:
+        - name: context-as-argument
+          arguments: [{allowTypesBefore: "*testing.T,testing.TB"}]
+        - name: dot-imports
+        - name: error-naming
+        - name: error-return
+        - name: increment-decrement
+        - name: indent-error-flow
+        - name: package-comments
+        - name: range
+        - name: receiver-naming
+        - name: superfluous-else
+        - name: unreachable-code
+        - name: var-declaration
+
+formatters:
+  enable:
+    - gofmt
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -1,0 +1,44 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+GOLANGCI_LINT_VERSION := 2.15.0
+GOLANGCI_LINT ?= $(or $(shell command -v golangci-lint),$(shell go env GOPATH)/bin/golangci-lint)
+SHELL_SCRIPTS = $(shell git grep -IlE --untracked '^\#!.*\b(ba)?sh$$' -- ':!*.go' ':!*.md' ':!*testdata*')
+
+# $(call need,PROGRAM,HOW TO INSTALL IT)
+need = @command -v $(1) >/dev/null || { echo '$(notdir $(1)) is missing: $(2)' >&2; exit 1; }
+
+.PHONY: build test test-all test-unit lint demo clean need-go kafka-jars
+
+build: need-go
+	CGO_ENABLED=0 go build -ldflags '-s -w -X main.version=$(VERSION)' -o bin/kafka ./cmd/kafka
+
+# The real-broker tests run after the unit tests, so that brokers have the CPU to themselves.
+test: build kafka-jars test-unit
+	KAFKA_TEST_BINARY=$(CURDIR)/bin/kafka go test -count=1 -timeout 30m $(TESTFLAGS) ./integration
+
+test-all: export KAFKA_TEST_VERSIONS = 4.4.0,3.9.1,2.8.2
+test-all: test
+
+test-unit: need-go
+	go test $(TESTFLAGS) $$(go list ./... | grep -v '/integration$$')
+
+lint: need-go
+	$(call need,$(GOLANGCI_LINT),go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION))
+	$(call need,shellcheck,apt-get install shellcheck (or brew install shellcheck))
+	shellcheck $(SHELL_SCRIPTS)
+	go vet ./...
+	$(GOLANGCI_LINT) run --allow-parallel-runners
+
+demo: build
+	@go run ./scripts/demo bin/kafka
+
+clean:
+	rm -rf bin dist
+
+# Fills the cache, so that a missing tool or a failed download is reported once and not by every test.
+kafka-jars: need-go
+	for version in $$(echo "$${KAFKA_TEST_VERSIONS:-4.4.0,3.9.1}" | tr , ' '); do \
+		go run ./scripts/local-cluster -fetch -version "$$version" || exit; \
+	done
+
+need-go:
+	$(call need,go,see https://go.dev/doc/install)
