@@ -49,3 +49,39 @@ var (
 	// ErrNotNeeded answers a cancel with no move, or an election with the right leader.
 	ErrNotNeeded = errors.New("not needed")
 )
+
+// Setback says why something was not done to a partition.
+type Setback struct {
+	TopicPartition
+	Reason string `json:"reason"`
+}
+
+// SharedSetback is one reason, and the partitions that it holds for.
+type SharedSetback struct {
+	Reason     string
+	Partitions []TopicPartition
+}
+
+// GroupSetbacks gathers setbacks by reason, in order of first appearance.
+func GroupSetbacks(setbacks []Setback) []SharedSetback {
+	var groups []SharedSetback
+	index := map[string]int{}
+	for _, setback := range setbacks {
+		if _, seen := index[setback.Reason]; !seen {
+			index[setback.Reason] = len(groups)
+			groups = append(groups, SharedSetback{Reason: setback.Reason})
+		}
+		group := &groups[index[setback.Reason]]
+		group.Partitions = append(group.Partitions, setback.TopicPartition)
+	}
+	return groups
+}
+
+// Names spells partitions as Kafka does.
+func Names(partitions []TopicPartition) []string {
+	names := make([]string, len(partitions))
+	for i, tp := range partitions {
+		names[i] = tp.String()
+	}
+	return names
+}

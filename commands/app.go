@@ -1,0 +1,133 @@
+// Package commands is the command line of kafka. Each command has a file: flags
+// in, one call down, one result to render.
+package commands
+
+import (
+	"context"
+	"errors"
+	"io"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"kafka/internal/exit"
+	"kafka/render"
+)
+
+// Streams are the standard streams of one invocation.
+type Streams struct {
+	In       io.Reader
+	Out, Err io.Writer
+}
+
+// app is what every command shares. Results go to out; progress and messages to err.
+type app struct {
+	in       io.Reader
+	out, err render.Terminal
+	version  string
+}
+
+// builtins lists the commands in the order that help shows them.
+func (a *app) builtins() []*cli.Command {
+	return []*cli.Command{
+		a.leaderElectCommand(),
+		a.snapshotCommand(),
+		a.connectionCommand(),
+	}
+}
+
+// Run runs one command line. argv[0] may name the command, as in kafka-verify.
+func Run(ctx context.Context, argv []string, streams Streams, version string) error {
+	a := &app{in: streams.In, out: render.NewTerminal(streams.Out), err: render.NewTerminal(streams.Err), version: buildVersion(version)}
+	program := a.program()
+	args, err := arrange(program, calledAs(program, argv))
+	if err != nil {
+		return exit.With(exit.BadInput, err)
+	}
+	err = program.RunContext(ctx, append([]string{"kafka"}, args...))
+	var coded *exit.Error
+	if err != nil && ctx.Err() != nil && !errors.As(err, &coded) {
+		return exit.With(exit.Interrupted, errors.New("interrupted"))
+	}
+	return err
+}
+
+func (a *app) program() *cli.App {
+	program := &cli.App{
+		Name:      "kafka",
+		HelpName:  "kafka",
+		Usage:     "move Apache Kafka partitions safely",
+		UsageText: "kafka COMMAND [FLAGS] [ARGUMENTS]",
+		Version:   a.version,
+		Flags:     globalFlags(),
+		Commands:  a.builtins(),
+		Reader:    a.in, Writer: a.out.W, ErrWriter: a.err.W,
+		OnUsageError:   usageError,
+		ExitErrHandler: func(*cli.Context, error) {}, // main alone exits
+		Action: func(c *cli.Context) error {
+			if c.Args().Present() {
+				return a.runPlugin(c, c.Args().First(), c.Args().Tail())
+			}
+			return a.overview(c)
+		},
+	}
+	for _, command := range program.Commands {
+		command.OnUsageError, command.HideHelpCommand = usageError, true
+		if !command.SkipFlagParsing {
+			command.Flags = append(command.Flags, globalFlags()...)
+		}
+	}
+	return program
+}
+
+// calledAs turns `kafka-verify ARGS` into `verify ARGS`.
+func calledAs(program *cli.App, argv []string) []string {
+	name, linked := strings.CutPrefix(strings.TrimSuffix(filepath.Base(argv[0]), ".sh"), "kafka-")
+	if linked && program.Command(name) != nil {
+		return slices.Concat([]string{name}, argv[1:])
+	}
+	return argv[1:]
+}
+
+func usageError(c *cli.Context, err error, _ bool) error {
+	return exit.Refuse("%v; see %s --help", err, c.Command.HelpName)
+}
+
+const (
+	connectionFlags = "Connection:"
+	outputFlags     = "Output:"
+)
+
+func globalFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringFlag{Name: "bootstrap-server", Category: connectionFlags, Usage: "brokers to ask first, as `HOST:PORT,...`"},
+		&cli.StringFlag{Name: "command-config", Category: connectionFlags, Usage: "client properties `FILE`, Java's or kcat's", TakesFile: true},
+		&cli.StringFlag{Name: "server-config", Category: connectionFlags, Usage: "a broker's own properties `FILE`", TakesFile: true},
+		&cli.StringFlag{Name: "cluster", Category: connectionFlags, Usage: "a `NAME` from the clusters file"},
+		&cli.DurationFlag{Name: "timeout", Category: connectionFlags, Usage: "`DURATION` to wait for one request", Value: 15 * time.Second, Action: positiveTimeout},
+		&cli.BoolFlag{Name: "json", Category: outputFlags, Usage: "print one JSON document", DisableDefaultText: true},
+		&cli.BoolFlag{Name: "verbose", Category: outputFlags, Usage: "list everything, and each request", DisableDefaultText: true},
+	}
+}
+
+func positiveTimeout(_ *cli.Context, timeout time.Duration) error {
+	if timeout <= 0 {
+		return exit.Refuse("--timeout must be above zero, such as 30s")
+	}
+	return nil
+}
+
+// buildVersion falls back on what `go install` recorded.
+func buildVersion(linked string) string {
+	if linked != "" {
+		return linked
+	}
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}

@@ -1,0 +1,111 @@
+package commands
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"kafka/internal/suggest"
+)
+
+// arrange rewrites a command line as COMMAND FLAGS -- ARGUMENTS. urfave/cli stops
+// reading flags at the first argument, and `reassign plan.json --dry-run` must
+// not run the plan. A plugin's command line is left as it is.
+func arrange(program *cli.App, args []string) ([]string, error) {
+	everyFlag := slices.Clone(program.Flags)
+	for _, command := range program.Commands {
+		everyFlag = append(everyFlag, command.Flags...)
+	}
+	at := 0
+	for at < len(args) && isFlag(args[at]) {
+		if takesValue(findFlag(everyFlag, args[at])) && !strings.Contains(args[at], "=") {
+			at++
+		}
+		at++
+	}
+	if at >= len(args) || program.Command(args[at]) == nil {
+		return args, nil
+	}
+	command, rest := program.Command(args[at]), slices.Concat(args[:at], args[at+1:])
+	if command.SkipFlagParsing {
+		return slices.Concat([]string{command.Name}, rest), nil
+	}
+	flags, arguments, err := splitFlags(command, rest)
+	if err != nil {
+		return nil, fmt.Errorf("%w; see kafka %s --help", err, command.Name)
+	}
+	if slices.Contains(flags, "--help") {
+		return []string{command.Name, "--help"}, nil
+	}
+	return slices.Concat([]string{command.Name}, flags, []string{"--"}, arguments), nil
+}
+
+// splitFlags also refuses what an unset shell variable leaves behind, which must never mean "everything".
+func splitFlags(command *cli.Command, args []string) (flags, arguments []string, err error) {
+	for i := 0; i < len(args); i++ {
+		arg := args[i]
+		if arg == "--" {
+			arguments = append(arguments, args[i+1:]...)
+			break
+		}
+		name, value, inline := strings.Cut(arg, "=")
+		flag := findFlag(command.Flags, arg)
+		switch {
+		case !isFlag(arg):
+			arguments = append(arguments, arg)
+		case arg == "--help" || arg == "-h":
+			return []string{"--help"}, nil, nil
+		case flag == nil:
+			return nil, nil, unknownFlag(command, name)
+		case !takesValue(flag):
+			flags = append(flags, arg)
+		default:
+			if !inline && i+1 < len(args) && !strings.HasPrefix(args[i+1], "--") {
+				i++
+				value = args[i]
+			}
+			if strings.Trim(value, ", \t") == "" {
+				return nil, nil, fmt.Errorf("%s needs a value", name)
+			}
+			flags = append(flags, "--"+flag.Names()[0]+"="+value)
+		}
+	}
+	if slices.Contains(arguments, "") {
+		return nil, nil, errors.New("an argument is empty")
+	}
+	if len(arguments) > 0 && command.ArgsUsage == "" {
+		return nil, nil, fmt.Errorf("%s takes no arguments, but got %q", command.Name, arguments[0])
+	}
+	return flags, arguments, nil
+}
+
+func isFlag(arg string) bool { return len(arg) > 1 && arg[0] == '-' }
+
+func findFlag(flags []cli.Flag, arg string) cli.Flag {
+	name, _, _ := strings.Cut(strings.TrimLeft(arg, "-"), "=")
+	for _, flag := range flags {
+		if slices.Contains(flag.Names(), name) {
+			return flag
+		}
+	}
+	return nil
+}
+
+func takesValue(flag cli.Flag) bool {
+	documented, ok := flag.(cli.DocGenerationFlag)
+	return ok && documented.TakesValue()
+}
+
+func unknownFlag(command *cli.Command, name string) error {
+	var names []string
+	for _, flag := range command.Flags {
+		names = append(names, "--"+flag.Names()[0])
+	}
+	if near := suggest.Nearest(name, names); near != "" {
+		return fmt.Errorf("%s has no flag %s (did you mean %s?)", command.Name, name, near)
+	}
+	return fmt.Errorf("%s has no flag %s", command.Name, name)
+}

@@ -1,0 +1,55 @@
+package commands
+
+import (
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"kafka/internal/admin"
+	"kafka/internal/cluster"
+	"kafka/internal/snapshot"
+)
+
+// trafficSpan is how long the cluster is sampled for its write rates.
+const trafficSpan = 5 * time.Second
+
+func (a *app) snapshotCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "snapshot",
+		Usage: "print the cluster as JSON",
+		Description: `Prints brokers, disks and partitions as one JSON document. kafka plan
+--snapshot plans from it with no cluster at hand. It is also a plan file, which
+puts every replica back where it is now.
+
+Examples:
+  kafka snapshot > before.json
+  kafka snapshot --traffic > busy.json`,
+		Flags: []cli.Flag{switchFlag("", "traffic", "sample write rates for a few seconds")},
+		Action: func(c *cli.Context) error {
+			link, err := a.connect(c)
+			if err != nil {
+				return err
+			}
+			defer link.Close()
+			state, err := a.survey(c, link)
+			if err != nil {
+				return err
+			}
+			for _, b := range state.Brokers {
+				if b.LogDirsError != "" {
+					a.warn("broker %d did not list its log dirs, so their sizes are missing: %s", b.ID, b.LogDirsError)
+				}
+			}
+			return snapshot.Write(a.out.W, state)
+		},
+	}
+}
+
+// survey observes everything, and with --traffic the write rates too.
+func (a *app) survey(c *cli.Context, link *link) (*cluster.Cluster, error) {
+	if !c.Bool("traffic") {
+		return link.Observe(c.Context, cluster.Everything())
+	}
+	a.say("Sampling traffic for %s.", trafficSpan)
+	return admin.New(link).Sample(c.Context, cluster.Everything(), trafficSpan)
+}

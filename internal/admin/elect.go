@@ -1,0 +1,89 @@
+package admin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"kafka/internal/cluster"
+)
+
+// metadataPatience is how long brokers get to show what the controller has accepted.
+const metadataPatience = 15 * time.Second
+
+// Election is the outcome of an election.
+type Election struct {
+	Moved        []NewLeader              `json:"moved"`
+	AlreadyRight []cluster.TopicPartition `json:"already_right"`
+	Failed       []cluster.Setback        `json:"failed"`
+}
+
+// NewLeader is a partition whose leader changed.
+type NewLeader struct {
+	cluster.TopicPartition
+	From int32 `json:"from"`
+	To   int32 `json:"to"`
+}
+
+// ElectLeaders elects the preferred leaders of partitions of c, or with unclean
+// any leader for those that have none. It waits until metadata shows the result.
+func (a Admin) ElectLeaders(ctx context.Context, c *cluster.Cluster, partitions []cluster.TopicPartition, unclean bool) (Election, error) {
+	result := Election{Moved: []NewLeader{}, AlreadyRight: []cluster.TopicPartition{}, Failed: []cluster.Setback{}}
+	elect, isRight := a.Elect, func(p *cluster.Partition) bool { return p.Leader == p.Replicas[0] }
+	if unclean {
+		elect, isRight = a.ElectUnclean, func(p *cluster.Partition) bool { return p.Leader != cluster.NoLeader }
+	}
+	var wrong, accepted []cluster.TopicPartition
+	for _, tp := range partitions {
+		if isRight(c.Partition(tp)) {
+			result.AlreadyRight = append(result.AlreadyRight, tp)
+		} else {
+			wrong = append(wrong, tp)
+		}
+	}
+	failures := elect(ctx, wrong)
+	for _, tp := range wrong {
+		switch err := failures[tp]; {
+		case err == nil:
+			accepted = append(accepted, tp)
+		case errors.Is(err, cluster.ErrNotNeeded):
+			result.AlreadyRight = append(result.AlreadyRight, tp)
+		default:
+			result.Failed = append(result.Failed, cluster.Setback{TopicPartition: tp, Reason: whyNotElected(c, c.Partition(tp), unclean, err)})
+		}
+	}
+	if len(accepted) == 0 {
+		return result, ctx.Err()
+	}
+	shown := func(c *cluster.Cluster, tp cluster.TopicPartition) bool {
+		p := c.Partition(tp)
+		return p != nil && isRight(p)
+	}
+	after, err := a.Await(ctx, cluster.Scope{Topics: topicsOf(accepted), SkipMoves: true}, metadataPatience, func(c *cluster.Cluster) bool {
+		return !slices.ContainsFunc(accepted, func(tp cluster.TopicPartition) bool { return !shown(c, tp) })
+	})
+	if err != nil {
+		return result, fmt.Errorf("the controller accepted %d elections, but their result could not be read: %w", len(accepted), err)
+	}
+	for _, tp := range accepted {
+		if shown(after, tp) {
+			result.Moved = append(result.Moved, NewLeader{TopicPartition: tp, From: c.Partition(tp).Leader, To: after.Partition(tp).Leader})
+		} else {
+			result.Failed = append(result.Failed, cluster.Setback{TopicPartition: tp, Reason: "the controller accepted the election, but metadata does not show it"})
+		}
+	}
+	return result, nil
+}
+
+func whyNotElected(c *cluster.Cluster, p *cluster.Partition, unclean bool, err error) string {
+	switch preferred := p.Replicas[0]; {
+	case unclean || errors.Is(err, cluster.ErrDenied):
+	case !c.IsUp(preferred):
+		return fmt.Sprintf("the preferred leader, broker %d, is down", preferred)
+	case !p.InSync(preferred):
+		return fmt.Sprintf("the preferred leader, broker %d, is not in sync yet; try again after kafka status --wait", preferred)
+	}
+	return err.Error()
+}

@@ -1,0 +1,60 @@
+package cluster
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"strconv"
+	"strings"
+
+	"kafka/internal/suggest"
+)
+
+// MatchTopics returns the topics that the names or globs stand for. One that matches nothing is an error.
+func (c *Cluster) MatchTopics(patterns []string) (map[string]bool, error) {
+	names := c.TopicNames()
+	matched := map[string]bool{}
+	var problems []error
+	for _, pattern := range patterns {
+		found := len(c.PartitionsOf(pattern)) > 0
+		if found {
+			matched[pattern] = true
+			continue
+		}
+		for _, name := range names {
+			if ok, _ := path.Match(pattern, name); ok {
+				matched[name], found = true, true
+			}
+		}
+		if found {
+			continue
+		}
+		hint := "kafka log-dirs --by topic lists them"
+		if near := suggest.Nearest(pattern, names); near != "" {
+			hint = "did you mean " + near + "?"
+		}
+		problems = append(problems, fmt.Errorf("no topic matches %q; %s", pattern, hint))
+	}
+	return matched, errors.Join(problems...)
+}
+
+// ParsePartition reads "orders-0" or "orders:0".
+func ParsePartition(text string) (TopicPartition, error) {
+	if cut := strings.LastIndexAny(text, "-:"); cut > 0 {
+		if number, err := strconv.ParseUint(text[cut+1:], 10, 31); err == nil {
+			return TopicPartition{Topic: text[:cut], Partition: int32(number)}, nil
+		}
+	}
+	return TopicPartition{}, fmt.Errorf("%q is not a partition; write TOPIC-NUMBER, such as orders-0", text)
+}
+
+// CheckBrokers fails if an id names no broker.
+func (c *Cluster) CheckBrokers(ids []int32) error {
+	var problems []error
+	for _, id := range ids {
+		if c.Broker(id) == nil && len(problems) < 10 {
+			problems = append(problems, fmt.Errorf("there is no broker %d; kafka status lists them", id))
+		}
+	}
+	return errors.Join(problems...)
+}
