@@ -8,6 +8,7 @@ import (
 	"io"
 	"math"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -110,13 +111,16 @@ func (t Terminal) line(format string, args ...any) {
 	_, _ = fmt.Fprintf(t.W, format+"\n", args...)
 }
 
+// unbreakable is a word, or a command in backquotes.
+var unbreakable = regexp.MustCompile("(?:`[^`]*`|[^ ])+")
+
 // paragraph writes harmless text after a prefix. On a terminal it wraps under
 // the prefix; in a pipe it stays one line, for grep.
 func (t Terminal) paragraph(prefix, color, text string) {
 	indent := utf8.RuneCountInString(prefix)
 	var out strings.Builder
 	column := indent
-	for i, word := range strings.Split(Text(text), " ") {
+	for i, word := range unbreakable.FindAllString(Text(text), -1) {
 		width := utf8.RuneCountInString(word)
 		switch {
 		case i == 0:

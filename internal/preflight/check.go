@@ -168,7 +168,7 @@ func (k *checker) checkReplicaCount(e *planfile.Entry, p *cluster.Partition) {
 	}
 	minISR := max(k.c.Topics[p.Topic].MinISR, 1)
 	if left := live(e.Replicas); left < minISR && (left < live(p.Replicas) || after < min(before, minISR)) {
-		k.object(NeedsForce, e, "it would have %s, fewer than min.insync.replicas=%d, so writes with acks=all would fail",
+		k.object(NeedsForce, e, "it would have %s, fewer than min.insync.replicas=%d, so writes with acks=all may fail",
 			units.Count(left, "live replica"), minISR)
 	}
 }

@@ -1,0 +1,139 @@
+package health
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"kafka/internal/cluster"
+	"kafka/internal/disks"
+	"kafka/internal/racks"
+	"kafka/internal/units"
+)
+
+// examination is what one pass over the partitions gathers.
+type examination struct {
+	c       *cluster.Cluster
+	storage map[int32]*disks.Broker
+	brokers []Broker
+	byID    map[int32]*Broker
+	moves   Moves
+	// partitions holds those that each kind of finding is about.
+	partitions   map[string][]*cluster.Partition
+	mostReplicas int
+	minFree      float64
+}
+
+func examine(c *cluster.Cluster) *examination {
+	e := &examination{
+		c: c, storage: disks.Survey(c), brokers: make([]Broker, len(c.Brokers)),
+		byID: map[int32]*Broker{}, partitions: map[string][]*cluster.Partition{},
+	}
+	for i := range c.Brokers {
+		b := &c.Brokers[i]
+		e.brokers[i] = newBroker(c, b, e.storage[b.ID])
+		e.byID[b.ID] = &e.brokers[i]
+	}
+	layout := racks.Of(c)
+	for i := range c.Partitions {
+		if p := &c.Partitions[i]; len(p.Target()) > 0 {
+			e.countLoad(p)
+			e.countMove(p)
+			e.classify(p, layout)
+		}
+	}
+	return e
+}
+
+func (e *examination) countLoad(p *cluster.Partition) {
+	e.mostReplicas = max(e.mostReplicas, len(p.Target()))
+	for _, id := range p.Replicas {
+		b := e.byID[id]
+		if b == nil {
+			continue
+		}
+		b.Replicas++
+		if id == p.Leader {
+			b.Leaders++
+		}
+		if id == p.Target()[0] {
+			b.PreferredLeaders++
+		}
+		if (!p.InSync(id) || p.Leader == cluster.NoLeader) && !slices.Contains(p.Adding, id) {
+			b.OutOfSync++
+		}
+	}
+}
+
+func (e *examination) countMove(p *cluster.Partition) {
+	if p.Moving() {
+		e.moves.Partitions++
+	}
+	for _, id := range cluster.Without(p.Adding, p.ISR) {
+		e.moves.BytesLeft += max(p.SizeBytes-disks.Holding(e.c, p, id).SizeBytes, 0)
+	}
+	for _, log := range p.Logs {
+		if log.Future {
+			e.moves.DirMoves++
+			e.moves.BytesLeft += max(disks.Holding(e.c, p, log.Broker).SizeBytes-log.SizeBytes, 0)
+		}
+	}
+}
+
+func (e *examination) classify(p *cluster.Partition, layout racks.Layout) {
+	note := func(kind string, applies bool) {
+		if applies {
+			e.partitions[kind] = append(e.partitions[kind], p)
+		}
+	}
+	target, minISR := p.Target(), e.c.Topics[p.Topic].MinISR
+	// A leader that has just died is still named for a moment.
+	offline := !e.c.IsUp(p.Leader)
+	note(OfflinePartitions, offline)
+	note(UnderMinISR, !offline && len(p.ISR) < min(minISR, len(p.Original())))
+	note(UnderReplicated, !offline && p.UnderReplicated())
+	note(TooFewReplicas, len(target) < minISR)
+	note(BlockedMoves, slices.ContainsFunc(p.Adding, func(id int32) bool { return !e.c.IsUp(id) }))
+	note(RackViolations, layout.Missing(target) > 0)
+	note(NotPreferredLeader, !offline && !p.Moving() && p.Leader != target[0] && p.InSync(target[0]))
+}
+
+func (e *examination) brokersThat(test func(*Broker) bool) []int32 {
+	var ids []int32
+	for i := range e.brokers {
+		if test(&e.brokers[i]) {
+			ids = append(ids, e.brokers[i].ID)
+		}
+	}
+	return ids
+}
+
+func (e *examination) waitingFor() string {
+	if away := e.brokersThat(func(b *Broker) bool { return b.Replicas > 0 && (b.State == Down || b.State == Silent) }); len(away) > 0 {
+		return nameBrokers(away) + " to come back"
+	}
+	behind := 0
+	for _, b := range e.brokers {
+		behind += b.OutOfSync
+	}
+	if behind > 0 {
+		return fmt.Sprintf("%s on %s to catch up", units.Count(behind, "replica"), nameBrokers(e.lagging()))
+	}
+	return ""
+}
+
+func (e *examination) lagging() []int32 {
+	return e.brokersThat(func(b *Broker) bool { return b.OutOfSync > 0 })
+}
+
+// nameBrokers gives "broker 3" or "brokers 3 and 4".
+func nameBrokers(ids []int32) string {
+	names := make([]string, len(ids))
+	for i, id := range ids {
+		names[i] = strconv.Itoa(int(id))
+	}
+	if len(ids) == 1 {
+		return "broker " + names[0]
+	}
+	return "brokers " + units.Some(names, 6)
+}

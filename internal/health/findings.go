@@ -1,0 +1,361 @@
+package health
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"kafka/internal/cluster"
+	"kafka/internal/disks"
+	"kafka/internal/marker"
+	"kafka/internal/throttle"
+	"kafka/internal/units"
+)
+
+// The kinds of finding. Scripts and alerts match on these names.
+const (
+	OfflinePartitions  = "offline_partitions"
+	UnderMinISR        = "under_min_isr"
+	DeadBrokers        = "dead_brokers"
+	SilentBrokers      = "silent_brokers"
+	OfflineDirs        = "offline_log_dirs"
+	UnderReplicated    = "under_replicated"
+	FullDisks          = "full_disks"
+	FillingDisks       = "filling_disks"
+	BlockedMoves       = "blocked_moves"
+	UnfinishedRuns     = "unfinished_runs"
+	TooFewReplicas     = "too_few_replicas"
+	RackViolations     = "rack_violations"
+	NotPreferredLeader = "not_preferred_leader"
+	LeaderSkew         = "leader_skew"
+	StaleThrottles     = "stale_throttles"
+	UnreadConfigs      = "unread_configs"
+)
+
+const (
+	// fullBelow is the share of free space under which a broker is about to lose the disk.
+	fullBelow       = 0.05
+	leaderTolerance = 0.05
+	waitCommand     = "kafka status --wait"
+)
+
+// Finding is one thing that needs attention.
+type Finding struct {
+	Kind   string `json:"kind"`
+	AtRisk bool   `json:"at_risk"`
+	// Count is in the kind's own unit: partitions, brokers, disks, runs or settings.
+	Count int    `json:"count"`
+	Text  string `json:"text"`
+	// Advice leads up to Command, which can be run as it stands.
+	Advice     string                   `json:"advice"`
+	Command    string                   `json:"command"`
+	Brokers    []int32                  `json:"brokers,omitempty"`
+	Partitions []cluster.TopicPartition `json:"partitions,omitempty"`
+}
+
+// checks is in order of urgency. Each returns a finding that counts nothing when all is well.
+var checks = []struct {
+	kind   string
+	atRisk bool
+	find   func(*examination) Finding
+}{
+	{OfflinePartitions, true, (*examination).offlinePartitions},
+	{UnderMinISR, true, (*examination).underMinISR},
+	{DeadBrokers, true, (*examination).deadBrokers},
+	{SilentBrokers, true, (*examination).silentBrokers},
+	{OfflineDirs, true, (*examination).offlineDirs},
+	{UnderReplicated, true, (*examination).underReplicated},
+	{FullDisks, true, func(e *examination) Finding { return e.disksWithFree(0, fullBelow) }},
+	{FillingDisks, false, func(e *examination) Finding { return e.disksWithFree(fullBelow, e.minFree) }},
+	{BlockedMoves, false, (*examination).blockedMoves},
+	{UnfinishedRuns, false, (*examination).unfinishedRuns},
+	{TooFewReplicas, false, (*examination).tooFewReplicas},
+	{RackViolations, false, (*examination).rackViolations},
+	{NotPreferredLeader, false, (*examination).notPreferredLeader},
+	{LeaderSkew, false, (*examination).leaderSkew},
+	{StaleThrottles, false, (*examination).staleThrottles},
+	{UnreadConfigs, false, (*examination).unreadConfigs},
+}
+
+// Kinds returns every kind of finding, most urgent first.
+func Kinds() []string {
+	kinds := make([]string, len(checks))
+	for i, check := range checks {
+		kinds[i] = check.kind
+	}
+	return kinds
+}
+
+func (e *examination) findings() []Finding {
+	findings := []Finding{}
+	for _, check := range checks {
+		if f := check.find(e); f.Count > 0 {
+			f.Kind, f.AtRisk = check.kind, check.atRisk
+			findings = append(findings, f)
+		}
+	}
+	return findings
+}
+
+// about starts a finding on the partitions of a kind.
+func (e *examination) about(kind, trouble, advice, command string) Finding {
+	f := Finding{Count: len(e.partitions[kind]), Advice: advice, Command: command}
+	names := make([]string, f.Count)
+	for i, p := range e.partitions[kind] {
+		f.Partitions = append(f.Partitions, p.TopicPartition)
+		names[i] = p.String()
+	}
+	f.Text = fmt.Sprintf("%s %s: %s", units.Count(f.Count, "partition"), trouble, units.Some(names, 3))
+	return f
+}
+
+// holders returns the brokers that some partition of a kind has among the given replicas.
+func (e *examination) holders(kind string, replicas func(*cluster.Partition) []int32) []int32 {
+	holds := map[int32]bool{}
+	for _, p := range e.partitions[kind] {
+		for _, id := range replicas(p) {
+			holds[id] = true
+		}
+	}
+	return e.brokersThat(func(b *Broker) bool { return holds[b.ID] })
+}
+
+func (e *examination) offlinePartitions() Finding {
+	lost := func(p *cluster.Partition) []int32 {
+		return slices.DeleteFunc(slices.Clone(p.Replicas), func(id int32) bool { return e.c.IsUp(id) && !slices.Contains(p.Offline, id) })
+	}
+	f := e.about(OfflinePartitions, "offline, with no leader", "Wait for the election", waitCommand)
+	if f.Brokers = e.holders(OfflinePartitions, lost); len(f.Brokers) > 0 {
+		f.Advice = "Bring back " + nameBrokers(f.Brokers) + ", then"
+	}
+	for _, p := range e.partitions[OfflinePartitions] {
+		if gone := lost(p); len(gone) > 0 && len(gone) < len(p.Replicas) {
+			f.Advice = fmt.Sprintf("Bring back %s. Only if that is impossible, elect an out-of-sync replica for each partition, which loses records", nameBrokers(f.Brokers))
+			f.Command = "kafka leader-elect --unclean --partitions " + units.ShellWord(p.String())
+			break
+		}
+	}
+	return f
+}
+
+func (e *examination) underMinISR() Finding {
+	return e.catchUp(UnderMinISR, "under min.insync.replicas, refusing writes with acks=all")
+}
+
+func (e *examination) underReplicated() Finding {
+	return e.catchUp(UnderReplicated, "under-replicated")
+}
+
+func (e *examination) catchUp(kind, trouble string) Finding {
+	behind := e.holders(kind, func(p *cluster.Partition) []int32 { return cluster.Without(p.Original(), p.ISR) })
+	f := e.about(kind, trouble, "Wait for "+nameBrokers(behind)+" to catch up", waitCommand)
+	if down := slices.DeleteFunc(slices.Clone(behind), e.c.IsUp); len(down) > 0 {
+		f.Advice = "Start " + nameBrokers(down) + ", then"
+	} else if e.moves.Partitions > 0 {
+		f.Advice, f.Command = "The moves in flight may be crowding out "+nameBrokers(behind)+"; see their rates", "kafka throttle"
+	}
+	f.Brokers = behind
+	return f
+}
+
+func (e *examination) deadBrokers() Finding {
+	dead := e.brokersThat(func(b *Broker) bool { return b.State == Down && b.Replicas > 0 })
+	replicas := 0
+	for _, id := range dead {
+		replicas += e.byID[id].Replicas
+	}
+	f := Finding{
+		Count: len(dead), Brokers: dead, Text: fmt.Sprintf("%s down, holding %s", nameBrokers(dead), units.Count(replicas, "replica")),
+		Advice:  "Start " + nameBrokers(dead) + ", or move the replicas away for good",
+		Command: "kafka reassign --remove " + units.IDs(dead),
+	}
+	if short := e.mostReplicas - len(e.c.UpBrokers()); short > 0 {
+		f.Advice = fmt.Sprintf("Start %s. Too few are left to take the replicas; to give up, add %s and", nameBrokers(dead), units.Count(short, "broker"))
+	}
+	return f
+}
+
+func (e *examination) silentBrokers() Finding {
+	silent := e.brokersThat(func(b *Broker) bool { return b.State == Silent })
+	if len(silent) == 0 {
+		return Finding{}
+	}
+	first := e.c.Broker(silent[0])
+	cause := first.LogDirsError
+	if cause == "" {
+		cause = e.c.Configs.Silent[first.ID]
+	}
+	return Finding{
+		Count: len(silent), Brokers: silent, Text: fmt.Sprintf("%s registered but not answering: %s", nameBrokers(silent), cause),
+		Advice: fmt.Sprintf("Check that broker %d runs and that %s can be reached from here, then", first.ID, first.Address), Command: waitCommand,
+	}
+}
+
+func (e *examination) offlineDirs() Finding {
+	var names []string
+	brokers := e.brokersThat(func(b *Broker) bool {
+		before := len(names)
+		for _, dir := range b.Dirs {
+			if dir.Offline {
+				names = append(names, fmt.Sprintf("%d:%s", b.ID, dir.Path))
+			}
+		}
+		return len(names) > before
+	})
+	return Finding{
+		Count: len(names), Brokers: brokers, Text: fmt.Sprintf("%s offline: %s", units.Count(len(names), "log dir"), units.Some(names, 3)),
+		Advice:  "Mend or replace the disk and restart " + nameBrokers(brokers) + "; to limit the refill",
+		Command: "kafka throttle set 50MB/s --catch-up --brokers " + units.IDs(brokers),
+	}
+}
+
+func freeShare(d disks.Disk) float64 { return float64(d.UsableBytes) / float64(d.TotalBytes) }
+
+// disksWithFree finds the disks whose free share is at least from, and less than below.
+func (e *examination) disksWithFree(from, below float64) Finding {
+	var names []string
+	floor := max(e.minFree, fullBelow)
+	all := disks.Disk{}
+	roomNextDoor := true
+	brokers := e.brokersThat(func(b *Broker) bool {
+		before, own := len(names), disks.Disk{TotalBytes: b.TotalBytes, UsableBytes: b.UsableBytes}
+		if !own.Known() {
+			return false
+		}
+		all.TotalBytes += own.TotalBytes
+		all.UsableBytes += own.UsableBytes
+		for _, disk := range e.storage[b.ID].Disks {
+			if free := freeShare(disk); free >= from && free < below {
+				names = append(names, fmt.Sprintf("%d:%s (%s left)", b.ID, disk.Paths[0], units.Size(disk.UsableBytes)))
+				roomNextDoor = roomNextDoor && freeShare(own) > floor
+			}
+		}
+		return len(names) > before
+	})
+	f := Finding{
+		Count: len(names), Brokers: brokers,
+		Text: fmt.Sprintf("%s under %.4g%% free: %s", units.Count(len(names), "disk"), below*100, units.Some(names, 3)),
+	}
+	switch {
+	case roomNextDoor:
+		f.Advice, f.Command = "Use the room on the same broker's other disks", "kafka reassign --disks"
+	case freeShare(all) > floor:
+		f.Advice, f.Command = "Use the room on other brokers", "kafka reassign --bytes-only"
+	default:
+		f.Advice, f.Command = "The whole cluster is this full: add disks, or shorten the retention of the largest topics", "kafka log-dirs --by topic"
+	}
+	return f
+}
+
+func (e *examination) blockedMoves() Finding {
+	down := slices.DeleteFunc(e.holders(BlockedMoves, func(p *cluster.Partition) []int32 { return p.Adding }), e.c.IsUp)
+	f := e.about(BlockedMoves, "moving to a broker that is down", "Start "+nameBrokers(down)+", or put the replicas back", "")
+	f.Brokers, f.Command = down, "kafka cancel --all"
+	if topics := topicsOf(f.Partitions); len(topics) <= mostTopicsInACommand {
+		f.Command = "kafka cancel --topics " + units.ShellWord(strings.Join(topics, ","))
+	}
+	return f
+}
+
+const mostTopicsInACommand = 10
+
+func topicsOf(sorted []cluster.TopicPartition) []string {
+	topics := make([]string, len(sorted))
+	for i, tp := range sorted {
+		topics[i] = tp.Topic
+	}
+	return slices.Compact(topics)
+}
+
+func (e *examination) unfinishedRuns() Finding {
+	runs := marker.Runs(e.c)
+	if len(runs) == 0 {
+		return Finding{}
+	}
+	return Finding{
+		Count: len(runs), Text: runs[0].String() + " has not finished",
+		Advice:  "If it is no longer running, drop it with `kafka cancel --all`, or carry on from " + runs[0].Host,
+		Command: "kafka reassign --resume",
+	}
+}
+
+func (e *examination) tooFewReplicas() Finding {
+	f := e.about(TooFewReplicas, "with fewer replicas than min.insync.replicas", "Lower that setting, or add replicas", "")
+	if f.Count == 0 {
+		return f
+	}
+	topics := topicsOf(f.Partitions)
+	need := e.c.Topics[topics[0]].MinISR
+	topics = slices.DeleteFunc(topics, func(topic string) bool { return e.c.Topics[topic].MinISR != need })
+	f.Command = fmt.Sprintf("kafka reassign --topics %s --replication-factor %d",
+		units.ShellWord(strings.Join(topics[:min(len(topics), mostTopicsInACommand)], ",")), need)
+	return f
+}
+
+func (e *examination) rackViolations() Finding {
+	return e.about(RackViolations, "on fewer racks than possible", "Spread the replicas", "kafka reassign --fix-racks")
+}
+
+func (e *examination) notPreferredLeader() Finding {
+	return e.about(NotPreferredLeader, "not led by the preferred replica", "Hand leadership back", "kafka leader-elect --all")
+}
+
+// leaderSkew reports uneven preferred leaders, where reordering a partition would help.
+func (e *examination) leaderSkew() Finding {
+	holders := e.brokersThat(func(b *Broker) bool { return b.Replicas > 0 })
+	if len(holders) == 0 || slices.ContainsFunc(holders, func(id int32) bool { return e.byID[id].State == Down }) {
+		return Finding{}
+	}
+	mean := float64(len(e.c.Partitions)) / float64(len(holders))
+	least, most := min(math.Floor(mean), mean*(1-leaderTolerance)), max(math.Ceil(mean), mean*(1+leaderTolerance))
+	skewed := func(b *Broker) bool {
+		return b.Replicas > 0 && (float64(b.PreferredLeaders) < least || float64(b.PreferredLeaders) > most)
+	}
+	brokers := e.brokersThat(skewed)
+	if len(brokers) == 0 || !slices.ContainsFunc(e.c.Partitions, func(p cluster.Partition) bool {
+		return len(p.Replicas) > 0 && !p.Moving() && slices.ContainsFunc(p.Replicas, func(id int32) bool {
+			from, to := e.byID[p.Replicas[0]], e.byID[id]
+			return from.PreferredLeaders > to.PreferredLeaders+1 && (skewed(from) || skewed(to))
+		})
+	}) {
+		return Finding{}
+	}
+	byLeaders := func(a, b int32) int { return e.byID[a].PreferredLeaders - e.byID[b].PreferredLeaders }
+	top, bottom := e.byID[slices.MaxFunc(holders, byLeaders)], e.byID[slices.MinFunc(holders, byLeaders)]
+	return Finding{
+		Count: len(brokers), Brokers: brokers,
+		Text: fmt.Sprintf("preferred leaders are uneven: broker %d has %s and broker %d has %s",
+			top.ID, units.Number(top.PreferredLeaders), bottom.ID, units.Number(bottom.PreferredLeaders)),
+		Advice: "Even them, which copies nothing", Command: "kafka reassign --leaders-only",
+	}
+}
+
+func (e *examination) staleThrottles() Finding {
+	if e.c.Configs.Denied != nil {
+		return Finding{} // what is hidden may be using them
+	}
+	edits := throttle.Stale(e.c)
+	touched := throttle.TouchedBy(edits, nil)
+	var places []string
+	if len(touched.Brokers) > 0 {
+		places = append(places, nameBrokers(touched.Brokers))
+	}
+	if len(touched.Topics) > 0 {
+		places = append(places, units.Count(len(touched.Topics), "topic")+" ("+units.Some(touched.Topics, 3)+")")
+	}
+	return Finding{
+		Count: len(edits), Brokers: touched.Brokers, Text: "stale throttles on " + strings.Join(places, ", and on "),
+		Advice: "Clear them before they slow a recovery", Command: "kafka verify",
+	}
+}
+
+func (e *examination) unreadConfigs() Finding {
+	if e.c.Configs.Denied == nil {
+		return Finding{}
+	}
+	return Finding{
+		Count: 1, Text: "throttles and min.insync.replicas were not checked in full: " + e.c.Configs.Denied.Error(),
+		Advice: "Grant the ACL, or see which login is in use", Command: "kafka connection",
+	}
+}

@@ -1,0 +1,128 @@
+// Package health says how a cluster is doing, and what to type about it.
+package health
+
+import (
+	"cmp"
+	"slices"
+
+	"kafka/internal/cluster"
+	"kafka/internal/disks"
+	"kafka/internal/marker"
+)
+
+// The states of a broker.
+const (
+	Up       = "up"
+	Cordoned = "cordoned"
+	Silent   = "silent" // registered, and not answering
+	Down     = "down"
+)
+
+// Report is a cluster's health at one moment.
+type Report struct {
+	ClusterID string `json:"cluster_id"`
+	// AtRisk is set when some finding puts data or availability at risk.
+	AtRisk bool `json:"at_risk"`
+	// InSync is set when every replica is in sync and its broker answers.
+	InSync       bool         `json:"in_sync"`
+	BalanceScore int          `json:"balance_score"`
+	Topics       int          `json:"topics"`
+	Partitions   int          `json:"partitions"`
+	Brokers      []Broker     `json:"brokers"`
+	Racks        []Rack       `json:"racks"`
+	Moves        Moves        `json:"moves"`
+	Runs         []marker.Run `json:"runs"`
+	Findings     []Finding    `json:"findings"`
+}
+
+// Broker is one broker's state and load. Sizes that it does not report are cluster.Unknown.
+type Broker struct {
+	ID               int32  `json:"id"`
+	Rack             string `json:"rack"`
+	Address          string `json:"address"`
+	State            string `json:"state"`
+	Replicas         int    `json:"replicas"`
+	OutOfSync        int    `json:"out_of_sync_replicas"`
+	Leaders          int    `json:"leaders"`
+	PreferredLeaders int    `json:"preferred_leaders"`
+	SizeBytes        int64  `json:"size_bytes"`
+	TotalBytes       int64  `json:"total_bytes"`
+	UsableBytes      int64  `json:"usable_bytes"`
+	Dirs             []Dir  `json:"log_dirs"`
+}
+
+// Dir is one log dir.
+type Dir struct {
+	Path        string `json:"path"`
+	SizeBytes   int64  `json:"size_bytes"`
+	TotalBytes  int64  `json:"total_bytes"`
+	UsableBytes int64  `json:"usable_bytes"`
+	Offline     bool   `json:"offline"`
+}
+
+// Rack is the brokers of one rack.
+type Rack struct {
+	Name      string  `json:"name"`
+	Brokers   []int32 `json:"brokers"`
+	SizeBytes int64   `json:"size_bytes"`
+}
+
+// Moves sums up the moves in flight.
+type Moves struct {
+	Partitions int   `json:"partitions"`
+	DirMoves   int   `json:"dir_moves"`
+	BytesLeft  int64 `json:"bytes_left"`
+}
+
+// Assess judges a full observation. A disk with less than minFree of its size free is filling.
+func Assess(c *cluster.Cluster, balanceScore int, minFree float64) Report {
+	e := examine(c)
+	e.minFree = minFree
+	r := Report{
+		ClusterID: c.ID, BalanceScore: balanceScore, Topics: len(c.TopicNames()), Partitions: len(c.Partitions),
+		Brokers: e.brokers, Racks: racksOf(e.brokers), Moves: e.moves, Runs: marker.Runs(c),
+		InSync: e.waitingFor() == "", Findings: e.findings(),
+	}
+	r.AtRisk = slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.AtRisk })
+	return r
+}
+
+// WaitingFor says what keeps the cluster from being in sync, or "" if nothing
+// does. The replicas that a move is adding do not count.
+func WaitingFor(c *cluster.Cluster) string { return examine(c).waitingFor() }
+
+func newBroker(c *cluster.Cluster, b *cluster.Broker, storage *disks.Broker) Broker {
+	row := Broker{ID: b.ID, Rack: b.Rack, Address: b.Address, State: Up, SizeBytes: storage.Bytes, Dirs: []Dir{}}
+	row.TotalBytes, row.UsableBytes = storage.Space()
+	switch {
+	case b.Down:
+		row.State = Down
+	case !c.Answers(b.ID):
+		row.State = Silent
+	case b.Cordoned():
+		row.State = Cordoned
+	}
+	if b.LogDirs == nil {
+		row.SizeBytes = cluster.Unknown
+	}
+	for _, d := range storage.Dirs {
+		row.Dirs = append(row.Dirs, Dir{d.Path, d.Bytes, d.TotalBytes, d.UsableBytes, d.Offline})
+	}
+	return row
+}
+
+func racksOf(brokers []Broker) []Rack {
+	racks := []Rack{}
+	for _, b := range slices.SortedStableFunc(slices.Values(brokers), func(a, b Broker) int { return cmp.Compare(a.Rack, b.Rack) }) {
+		if b.Rack == "" {
+			continue
+		}
+		if len(racks) == 0 || racks[len(racks)-1].Name != b.Rack {
+			racks = append(racks, Rack{Name: b.Rack})
+		}
+		rack := &racks[len(racks)-1]
+		rack.Brokers = append(rack.Brokers, b.ID)
+		rack.SizeBytes += max(b.SizeBytes, 0)
+	}
+	return racks
+}

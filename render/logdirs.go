@@ -1,0 +1,133 @@
+package render
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"kafka/internal/diskusage"
+	"kafka/internal/units"
+)
+
+// DiskUsage writes the table of `kafka log-dirs` to t. The total and what is
+// out of the ordinary go to notes, so that a pipe gets rows alone.
+func DiskUsage(t, notes Terminal, r diskusage.Report) {
+	switch r.By {
+	case diskusage.ByBroker:
+		printUsageByBroker(t, r.Brokers)
+	case diskusage.ByDir:
+		printUsageByDir(t, r.Dirs)
+	case diskusage.ByTopic:
+		printUsageByTopic(t, r.Topics)
+	case diskusage.ByPartition:
+		printUsageByPartition(t, r.Partitions)
+	}
+	notes.line("")
+	notes.paragraph("Total    ", bold, units.Size(r.SizeBytes)+" in "+units.Count(r.Replicas, "replica"))
+	if len(r.Future) > 0 {
+		notes.paragraph("Future   ", bold, describeLogs(r.Future)+", still being copied from another directory; `kafka verify` shows progress")
+	}
+	if len(r.Strays) > 0 {
+		notes.paragraph("Stray    ", yellow, describeLogs(r.Strays)+", left on a broker that is not a replica; `kafka log-dirs --by partition` lists them")
+	}
+	for _, dir := range r.Offline {
+		notes.paragraph("Offline  ", red, fmt.Sprintf("%s on broker %d; its logs are not counted", dir.Path, dir.Broker))
+	}
+	for _, b := range r.Unanswered {
+		notes.paragraph("Missing  ", red, fmt.Sprintf("broker %d did not answer: %s", b.Broker, b.Reason))
+	}
+}
+
+func describeLogs(logs []diskusage.Replica) string {
+	var size int64
+	names := make([]string, len(logs))
+	for i, log := range logs {
+		size += log.SizeBytes
+		names[i] = fmt.Sprintf("%s in %d:%s", log.TopicPartition, log.Broker, log.Path)
+	}
+	return units.Size(size) + " of " + units.Some(names, 3)
+}
+
+// usedCells gives the share of a disk that is taken, by Kafka or anything else, and its bar.
+func usedCells(t Terminal, total, usable int64, width int) []string {
+	if total <= 0 || usable < 0 {
+		return []string{"-", ""}
+	}
+	used := float64(total-usable) / float64(total)
+	return []string{percentText(used), bar(t, used, width)}
+}
+
+func printUsageByBroker(t Terminal, brokers []diskusage.Broker) {
+	var rows [][]string
+	for _, b := range brokers {
+		rows = append(rows, append([]string{
+			brokerLabel(b.ID, false), textOrDash(b.Rack), units.Number(b.Dirs), units.Number(b.Replicas),
+			units.Size(b.SizeBytes), units.Size(b.UsableBytes), units.Size(b.TotalBytes),
+		}, usedCells(t, b.TotalBytes, b.UsableBytes, 10)...))
+	}
+	Table(t, []string{"BROKER", "RACK", "DIRS", "REPLICAS", "SIZE", "FREE", "DISK", "USED", ""}, rows)
+}
+
+func printUsageByDir(t Terminal, dirs []diskusage.Dir) {
+	var rows [][]string
+	for _, d := range dirs {
+		row := append([]string{
+			brokerLabel(d.Broker, false), d.Path, units.Number(d.Replicas), units.Size(d.SizeBytes), units.Size(d.UsableBytes),
+		}, usedCells(t, d.TotalBytes, d.UsableBytes, 8)...)
+		switch {
+		case d.Offline:
+			row = append(row[:2], "-", "-", "-", "-", "offline")
+		case d.Cordoned:
+			row = append(row, "cordoned")
+		case d.Shared:
+			row = append(row, "shared")
+		}
+		rows = append(rows, row)
+	}
+	header := []string{"BROKER", "DIRECTORY", "REPLICAS", "SIZE", "FREE", "USED", ""}
+	t.fit(header, rows, 1)
+	Table(t, header, rows)
+}
+
+func printUsageByTopic(t Terminal, topics []diskusage.Topic) {
+	rows := make([][]string, len(topics))
+	for i, topic := range topics {
+		rows[i] = []string{
+			topic.Topic, units.Number(topic.Partitions), units.Number(topic.Replicas), units.Size(topic.LargestBytes),
+			units.Size(topic.SizeBytes), bar(t, float64(topic.SizeBytes)/float64(topics[0].SizeBytes), 10),
+		}
+	}
+	header := []string{"TOPIC", "PARTITIONS", "REPLICAS", "LARGEST", "SIZE", ""}
+	t.fit(header, rows, 0)
+	Table(t, header, rows)
+}
+
+func printUsageByPartition(t Terminal, logs []diskusage.Replica) {
+	rows := make([][]string, len(logs))
+	var name string
+	for i, log := range logs {
+		if i == 0 || log.TopicPartition != logs[i-1].TopicPartition {
+			name = log.String()
+		}
+		role := "follower"
+		switch {
+		case log.Stray:
+			role = "stray"
+		case log.Future:
+			role = "future"
+		case log.Leader:
+			role = "leader"
+		}
+		rows[i] = []string{name, strconv.Itoa(int(log.Broker)), role, units.Size(log.SizeBytes), log.Path}
+	}
+	header := []string{"PARTITION", "BROKER", "ROLE", "SIZE", "DIRECTORY"}
+	t.fit(header, rows, 4)
+	Table(t, header, rows)
+}
+
+func textOrDash(text string) string {
+	if strings.TrimSpace(text) == "" {
+		return "-"
+	}
+	return text
+}

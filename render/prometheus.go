@@ -1,0 +1,106 @@
+package render
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"kafka/internal/health"
+)
+
+// Prometheus writes a report in the text format of node_exporter's textfile
+// collector. Series grow with brokers and log dirs, never with topics. Every
+// kind of finding is always there, so that an alert can compare it with zero.
+func Prometheus(w io.Writer, r health.Report) error {
+	g := gauges{out: bufio.NewWriter(w), cluster: r.ClusterID}
+	g.single("at_risk", "1 when data or availability is at risk.", oneIf(r.AtRisk))
+	g.single("in_sync", "1 when every replica is in sync and its broker answers.", oneIf(r.InSync))
+	g.single("balance_score", "How even the cluster is, from 0 to 100.", int64(r.BalanceScore))
+	g.single("topics", "Topics in the cluster.", int64(r.Topics))
+	g.single("partitions", "Partitions in the cluster.", int64(r.Partitions))
+	g.single("moving_partitions", "Partitions being moved between brokers.", int64(r.Moves.Partitions))
+	g.single("moving_log_dir_replicas", "Replicas being moved between the log dirs of a broker.", int64(r.Moves.DirMoves))
+	g.single("move_remaining_bytes", "Bytes that the moves in flight have yet to copy.", r.Moves.BytesLeft)
+
+	counts := map[string]int{}
+	for _, f := range r.Findings {
+		counts[f.Kind] = f.Count
+	}
+	g.family("findings", "Partitions, brokers, disks, runs or settings that each kind of finding is about.")
+	for _, kind := range health.Kinds() {
+		g.sample(int64(counts[kind]), "kind", kind)
+	}
+
+	brokers := func(name, help string, value func(health.Broker) int64) {
+		g.family("broker_"+name, help)
+		for _, b := range r.Brokers {
+			g.sample(value(b), "broker", strconv.Itoa(int(b.ID)))
+		}
+	}
+	// A dead broker's rack may be forgotten, so it is kept out of the other series' identity.
+	g.family("broker_info", "Always 1; carries the broker's rack.")
+	for _, b := range r.Brokers {
+		g.sample(1, "broker", strconv.Itoa(int(b.ID)), "rack", b.Rack)
+	}
+	brokers("up", "1 when the broker answers.", func(b health.Broker) int64 { return oneIf(b.State != health.Down && b.State != health.Silent) })
+	brokers("replicas", "Replicas on the broker.", func(b health.Broker) int64 { return int64(b.Replicas) })
+	brokers("out_of_sync_replicas", "Its replicas that are out of sync, other than those being added.", func(b health.Broker) int64 { return int64(b.OutOfSync) })
+	brokers("leaders", "Partitions that the broker leads.", func(b health.Broker) int64 { return int64(b.Leaders) })
+	brokers("size_bytes", "Bytes of logs on the broker.", func(b health.Broker) int64 { return b.SizeBytes })
+
+	dirs := func(name, help string, value func(health.Dir) int64) {
+		g.family("log_dir_"+name, help)
+		for _, b := range r.Brokers {
+			for _, dir := range b.Dirs {
+				g.sample(value(dir), "broker", strconv.Itoa(int(b.ID)), "path", dir.Path)
+			}
+		}
+	}
+	dirs("offline", "1 when the log dir has failed.", func(d health.Dir) int64 { return oneIf(d.Offline) })
+	dirs("size_bytes", "Bytes of logs in the log dir.", func(d health.Dir) int64 { return d.SizeBytes })
+	dirs("capacity_bytes", "Size of the log dir's disk.", func(d health.Dir) int64 { return d.TotalBytes })
+	dirs("usable_bytes", "Free bytes on the log dir's disk.", func(d health.Dir) int64 { return d.UsableBytes })
+	return g.out.Flush()
+}
+
+type gauges struct {
+	out           *bufio.Writer // it keeps the first error for Flush
+	cluster, name string
+}
+
+func (g *gauges) family(name, help string) {
+	g.name = "kafka_status_" + name
+	_, _ = fmt.Fprintf(g.out, "# HELP %s %s\n# TYPE %[1]s gauge\n", g.name, help)
+}
+
+func (g *gauges) single(name, help string, value int64) {
+	g.family(name, help)
+	g.sample(value)
+}
+
+// sample takes labels as names and values in turn, and leaves out a value that is unknown.
+func (g *gauges) sample(value int64, labels ...string) {
+	if value < 0 {
+		return
+	}
+	pairs := []string{metricLabel("cluster_id", g.cluster)}
+	for i := 0; i < len(labels); i += 2 {
+		pairs = append(pairs, metricLabel(labels[i], labels[i+1]))
+	}
+	_, _ = fmt.Fprintf(g.out, "%s{%s} %d\n", g.name, strings.Join(pairs, ","), value)
+}
+
+var labelEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
+
+func metricLabel(name, value string) string {
+	return name + `="` + labelEscapes.Replace(Text(value)) + `"`
+}
+
+func oneIf(b bool) int64 {
+	if b {
+		return 1
+	}
+	return 0
+}

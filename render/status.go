@@ -1,0 +1,99 @@
+package render
+
+import (
+	"fmt"
+	"strings"
+
+	"kafka/internal/health"
+	"kafka/internal/units"
+)
+
+// Status writes `kafka status`. The findings come last, where a long list of
+// brokers cannot push them off the screen. With all, they name every partition.
+func Status(t Terminal, r health.Report, all bool) {
+	t.paragraph("", "", fmt.Sprintf("Cluster %s: %s, %s, %s", r.ClusterID,
+		units.Count(len(r.Brokers), "broker"), units.Count(r.Topics, "topic"), units.Count(r.Partitions, "partition")))
+	t.line("")
+	printBrokerStates(t, r.Brokers)
+	t.line("")
+	printStatusSummary(t, r)
+	t.line("")
+	for _, f := range r.Findings {
+		printFinding(t, f, all)
+	}
+	switch {
+	case r.AtRisk:
+		t.line("%s", paint(t, red, "Data or availability is at risk."))
+	case len(r.Findings) > 0:
+		t.line("%s", paint(t, green, "Nothing is at risk."))
+	default:
+		t.line("%s", paint(t, green, "Healthy: every replica is in sync, and nothing needs attention."))
+	}
+}
+
+func printBrokerStates(t Terminal, brokers []health.Broker) {
+	var rows [][]string
+	for _, b := range brokers {
+		state := b.State
+		if state == health.Up && b.OutOfSync > 0 {
+			state = "behind"
+		}
+		rows = append(rows, append([]string{
+			brokerLabel(b.ID, false), textOrDash(b.Rack), state, units.Number(b.Replicas), units.Number(b.Leaders),
+			knownSize(b.SizeBytes), knownSize(b.UsableBytes),
+		}, usedCells(t, b.TotalBytes, b.UsableBytes, 8)...))
+	}
+	Table(t, []string{"BROKER", "RACK", "STATE", "REPLICAS", "LEADERS", "SIZE", "FREE", "USED", ""}, rows)
+}
+
+func knownSize(bytes int64) string {
+	if bytes < 0 {
+		return "-"
+	}
+	return units.Size(bytes)
+}
+
+func printStatusSummary(t Terminal, r health.Report) {
+	label := "Racks    "
+	for _, rack := range r.Racks {
+		if len(r.Racks) == len(r.Brokers) {
+			break // the table has said it all
+		}
+		t.paragraph(label, bold, fmt.Sprintf("%s: %s, %s", rack.Name, units.Count(len(rack.Brokers), "broker"), units.Size(rack.SizeBytes)))
+		label = strings.Repeat(" ", len(label))
+	}
+	balance := fmt.Sprintf("%d out of 100", r.BalanceScore)
+	if r.BalanceScore < 100 && !r.AtRisk {
+		balance += "; `kafka plan` previews a rebalance"
+	}
+	t.paragraph("Balance  ", bold, balance)
+	var moves []string
+	if r.Moves.Partitions > 0 {
+		moves = append(moves, units.Count(r.Moves.Partitions, "partition"))
+	}
+	if r.Moves.DirMoves > 0 {
+		moves = append(moves, units.Count(r.Moves.DirMoves, "log dir move"))
+	}
+	text := "none in flight"
+	if len(moves) > 0 {
+		text = fmt.Sprintf("%s in flight, %s to go; see `kafka verify`", strings.Join(moves, " and "), units.Size(r.Moves.BytesLeft))
+	}
+	t.paragraph("Moves    ", bold, text)
+}
+
+func printFinding(t Terminal, f health.Finding, all bool) {
+	const indent = "         "
+	label, color := "Warning  ", yellow
+	if f.AtRisk {
+		label, color = "AT RISK  ", red
+	}
+	t.paragraph(label, color, f.Text)
+	if all && len(f.Partitions) > 3 {
+		for _, tp := range f.Partitions {
+			t.line("%s  %s", indent, Text(tp.String()))
+		}
+	}
+	t.paragraph(indent, "", f.Advice+":")
+	t.line("%s  %s", indent, paint(t, bold, Text(f.Command))) // never wrapped, so that it can be pasted
+	t.line("")
+}
