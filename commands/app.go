@@ -35,6 +35,8 @@ type app struct {
 func (a *app) builtins() []*cli.Command {
 	return []*cli.Command{
 		a.leaderElectCommand(),
+		a.logDirsCommand(),
+		a.statusCommand(),
 		a.snapshotCommand(),
 		a.connectionCommand(),
 	}

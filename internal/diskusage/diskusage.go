@@ -43,6 +43,8 @@ type Query struct {
 // Report holds the rows of one grouping, and what is out of the ordinary.
 type Report struct {
 	By By `json:"by"`
+	// Complete is false when a broker that may hold logs did not answer. A retired one holds none.
+	Complete bool `json:"complete"`
 	Sum
 	Brokers    []Broker  `json:"brokers,omitzero"`
 	Dirs       []Dir     `json:"log_dirs,omitzero"`
@@ -116,7 +118,7 @@ type Unanswered struct {
 
 // Take reports on an observation that holds every log.
 func Take(c *cluster.Cluster, q Query) Report {
-	r := Report{By: q.By, Offline: []Dir{}, Future: []Replica{}, Strays: []Replica{}, Unanswered: []Unanswered{}}
+	r := Report{By: q.By, Complete: true, Offline: []Dir{}, Future: []Replica{}, Strays: []Replica{}, Unanswered: []Unanswered{}}
 	brokers, dirs := r.listStorage(c, q)
 	dirsOf := map[int32][]Dir{}
 	rest := dirs
@@ -174,9 +176,11 @@ func (r *Report) listStorage(c *cluster.Cluster, q Query) ([]Broker, []Dir) {
 			continue
 		case b.Down:
 			r.Unanswered = append(r.Unanswered, Unanswered{b.ID, "it is down"})
+			r.Complete = r.Complete && !slices.ContainsFunc(c.Partitions, func(p cluster.Partition) bool { return slices.Contains(p.Replicas, b.ID) })
 			continue
 		case b.LogDirs == nil:
 			r.Unanswered = append(r.Unanswered, Unanswered{b.ID, cmp.Or(b.LogDirsError, "it listed no log dirs")})
+			r.Complete = false
 			continue
 		}
 		total, usable := storage[b.ID].Space()
@@ -273,6 +277,8 @@ func largestFirst(topics map[string]*Topic) []Topic {
 	for _, topic := range topics {
 		rows = append(rows, *topic)
 	}
-	slices.SortFunc(rows, func(a, b Topic) int { return cmp.Or(cmp.Compare(b.SizeBytes, a.SizeBytes), cmp.Compare(a.Topic, b.Topic)) })
+	slices.SortFunc(rows, func(a, b Topic) int {
+		return cmp.Or(cmp.Compare(b.SizeBytes, a.SizeBytes), cmp.Compare(a.Topic, b.Topic))
+	})
 	return rows
 }

@@ -3,7 +3,6 @@ package health
 import (
 	"fmt"
 	"slices"
-	"strconv"
 
 	"kafka/internal/cluster"
 	"kafka/internal/disks"
@@ -110,30 +109,18 @@ func (e *examination) brokersThat(test func(*Broker) bool) []int32 {
 
 func (e *examination) waitingFor() string {
 	if away := e.brokersThat(func(b *Broker) bool { return b.Replicas > 0 && (b.State == Down || b.State == Silent) }); len(away) > 0 {
-		return nameBrokers(away) + " to come back"
+		return units.Brokers(away) + " to come back"
 	}
 	behind := 0
 	for _, b := range e.brokers {
 		behind += b.OutOfSync
 	}
 	if behind > 0 {
-		return fmt.Sprintf("%s on %s to catch up", units.Count(behind, "replica"), nameBrokers(e.lagging()))
+		return fmt.Sprintf("%s on %s to catch up", units.Count(behind, "replica"), units.Brokers(e.lagging()))
 	}
 	return ""
 }
 
 func (e *examination) lagging() []int32 {
 	return e.brokersThat(func(b *Broker) bool { return b.OutOfSync > 0 })
-}
-
-// nameBrokers gives "broker 3" or "brokers 3 and 4".
-func nameBrokers(ids []int32) string {
-	names := make([]string, len(ids))
-	for i, id := range ids {
-		names[i] = strconv.Itoa(int(id))
-	}
-	if len(ids) == 1 {
-		return "broker " + names[0]
-	}
-	return "brokers " + units.Some(names, 6)
 }

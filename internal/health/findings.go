@@ -127,11 +127,11 @@ func (e *examination) offlinePartitions() Finding {
 	}
 	f := e.about(OfflinePartitions, "offline, with no leader", "Wait for the election", waitCommand)
 	if f.Brokers = e.holders(OfflinePartitions, lost); len(f.Brokers) > 0 {
-		f.Advice = "Bring back " + nameBrokers(f.Brokers) + ", then"
+		f.Advice = "Bring back " + units.Brokers(f.Brokers) + ", then"
 	}
 	for _, p := range e.partitions[OfflinePartitions] {
 		if gone := lost(p); len(gone) > 0 && len(gone) < len(p.Replicas) {
-			f.Advice = fmt.Sprintf("Bring back %s. Only if that is impossible, elect an out-of-sync replica for each partition, which loses records", nameBrokers(f.Brokers))
+			f.Advice = fmt.Sprintf("Bring back %s. Only if that is impossible, elect an out-of-sync replica for each partition, which loses records", units.Brokers(f.Brokers))
 			f.Command = "kafka leader-elect --unclean --partitions " + units.ShellWord(p.String())
 			break
 		}
@@ -149,11 +149,11 @@ func (e *examination) underReplicated() Finding {
 
 func (e *examination) catchUp(kind, trouble string) Finding {
 	behind := e.holders(kind, func(p *cluster.Partition) []int32 { return cluster.Without(p.Original(), p.ISR) })
-	f := e.about(kind, trouble, "Wait for "+nameBrokers(behind)+" to catch up", waitCommand)
+	f := e.about(kind, trouble, "Wait for "+units.Brokers(behind)+" to catch up", waitCommand)
 	if down := slices.DeleteFunc(slices.Clone(behind), e.c.IsUp); len(down) > 0 {
-		f.Advice = "Start " + nameBrokers(down) + ", then"
+		f.Advice = "Start " + units.Brokers(down) + ", then"
 	} else if e.moves.Partitions > 0 {
-		f.Advice, f.Command = "The moves in flight may be crowding out "+nameBrokers(behind)+"; see their rates", "kafka throttle"
+		f.Advice, f.Command = "The moves in flight may be crowding out "+units.Brokers(behind)+"; see their rates", "kafka throttle"
 	}
 	f.Brokers = behind
 	return f
@@ -166,12 +166,12 @@ func (e *examination) deadBrokers() Finding {
 		replicas += e.byID[id].Replicas
 	}
 	f := Finding{
-		Count: len(dead), Brokers: dead, Text: fmt.Sprintf("%s down, holding %s", nameBrokers(dead), units.Count(replicas, "replica")),
-		Advice:  "Start " + nameBrokers(dead) + ", or move the replicas away for good",
+		Count: len(dead), Brokers: dead, Text: fmt.Sprintf("%s down, holding %s", units.Brokers(dead), units.Count(replicas, "replica")),
+		Advice:  "Start " + units.Brokers(dead) + ", or move the replicas away for good",
 		Command: "kafka reassign --remove " + units.IDs(dead),
 	}
 	if short := e.mostReplicas - len(e.c.UpBrokers()); short > 0 {
-		f.Advice = fmt.Sprintf("Start %s. Too few are left to take the replicas; to give up, add %s and", nameBrokers(dead), units.Count(short, "broker"))
+		f.Advice = fmt.Sprintf("Start %s. Too few are left to take the replicas; to give up, add %s and", units.Brokers(dead), units.Count(short, "broker"))
 	}
 	return f
 }
@@ -187,7 +187,7 @@ func (e *examination) silentBrokers() Finding {
 		cause = e.c.Configs.Silent[first.ID]
 	}
 	return Finding{
-		Count: len(silent), Brokers: silent, Text: fmt.Sprintf("%s registered but not answering: %s", nameBrokers(silent), cause),
+		Count: len(silent), Brokers: silent, Text: fmt.Sprintf("%s registered but not answering: %s", units.Brokers(silent), cause),
 		Advice: fmt.Sprintf("Check that broker %d runs and that %s can be reached from here, then", first.ID, first.Address), Command: waitCommand,
 	}
 }
@@ -205,7 +205,7 @@ func (e *examination) offlineDirs() Finding {
 	})
 	return Finding{
 		Count: len(names), Brokers: brokers, Text: fmt.Sprintf("%s offline: %s", units.Count(len(names), "log dir"), units.Some(names, 3)),
-		Advice:  "Mend or replace the disk and restart " + nameBrokers(brokers) + "; to limit the refill",
+		Advice:  "Mend or replace the disk and restart " + units.Brokers(brokers) + "; to limit the refill",
 		Command: "kafka throttle set 50MB/s --catch-up --brokers " + units.IDs(brokers),
 	}
 }
@@ -250,7 +250,7 @@ func (e *examination) disksWithFree(from, below float64) Finding {
 
 func (e *examination) blockedMoves() Finding {
 	down := slices.DeleteFunc(e.holders(BlockedMoves, func(p *cluster.Partition) []int32 { return p.Adding }), e.c.IsUp)
-	f := e.about(BlockedMoves, "moving to a broker that is down", "Start "+nameBrokers(down)+", or put the replicas back", "")
+	f := e.about(BlockedMoves, "moving to a broker that is down", "Start "+units.Brokers(down)+", or put the replicas back", "")
 	f.Brokers, f.Command = down, "kafka cancel --all"
 	if topics := topicsOf(f.Partitions); len(topics) <= mostTopicsInACommand {
 		f.Command = "kafka cancel --topics " + units.ShellWord(strings.Join(topics, ","))
@@ -339,7 +339,7 @@ func (e *examination) staleThrottles() Finding {
 	touched := throttle.TouchedBy(edits, nil)
 	var places []string
 	if len(touched.Brokers) > 0 {
-		places = append(places, nameBrokers(touched.Brokers))
+		places = append(places, units.Brokers(touched.Brokers))
 	}
 	if len(touched.Topics) > 0 {
 		places = append(places, units.Count(len(touched.Topics), "topic")+" ("+units.Some(touched.Topics, 3)+")")

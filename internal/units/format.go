@@ -70,6 +70,14 @@ func IDs(ids []int32) string {
 	return string(text)
 }
 
+// Brokers gives "broker 3" or "brokers 3 and 4", naming six at most.
+func Brokers(ids []int32) string {
+	if len(ids) == 1 {
+		return "broker " + IDs(ids)
+	}
+	return "brokers " + Some(strings.Split(IDs(ids), ","), 6)
+}
+
 // Number gives "1,204".
 func Number(n int) string { return humanize.Comma(int64(n)) }
 

@@ -1,0 +1,80 @@
+package commands
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"kafka/internal/cluster"
+	"kafka/internal/diskusage"
+	"kafka/internal/exit"
+	"kafka/internal/units"
+	"kafka/render"
+)
+
+func (a *app) logDirsCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "log-dirs",
+		Usage: "show disk use by broker, directory, topic or partition",
+		Description: `Shows the size of the logs and the free space, and names offline directories,
+future replicas (still being copied between a broker's directories) and stray
+ones. USED is the share of the disk that anything takes, Kafka or not.
+Directories marked "shared" seem to be on one disk.
+
+A broker that does not answer is named, the rest still show, and the exit code
+is 1.
+
+Examples:
+  kafka log-dirs
+  kafka log-dirs --by topic --brokers 1-3
+  kafka log-dirs --by partition --topics 'orders*' --json`,
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "by", Usage: "a row for each `broker|dir|topic|partition`", Value: string(diskusage.ByDir)},
+			listFlag("", "brokers", "only these broker `IDS`, such as 1,2 or 1001-1006"),
+			listFlag("", "topics", "only these `TOPICS`: names or globs"),
+		},
+		Action: a.logDirs,
+	}
+}
+
+func (a *app) logDirs(c *cli.Context) error {
+	flags := flagReader{Context: c}
+	query := diskusage.Query{By: parsed(&flags, "by", diskusage.ParseBy), Brokers: flags.ids("brokers")}
+	if c.Args().Present() {
+		return exit.Refuse("log-dirs takes no arguments; narrow it with --topics or --brokers")
+	}
+	if flags.err != nil {
+		return flags.err
+	}
+	link, err := a.connect(c)
+	if err != nil {
+		return err
+	}
+	defer link.Close()
+	state, err := link.Observe(c.Context, cluster.Scope{Logs: cluster.AllLogs, SkipMoves: true})
+	if err != nil {
+		return err
+	}
+	patterns := flags.list("topics")
+	topics, err := state.MatchTopics(patterns)
+	if unknown := slices.DeleteFunc(slices.Clone(query.Brokers), func(id int32) bool { return state.Broker(id) != nil }); len(unknown) > 0 {
+		err = errors.Join(err, fmt.Errorf("--brokers: the cluster has no %s; kafka status lists its brokers", units.Brokers(unknown)))
+	}
+	if err != nil {
+		return exit.With(exit.BadInput, err)
+	}
+	if len(patterns) > 0 {
+		query.Topics = slices.Collect(maps.Keys(topics))
+	}
+	report := diskusage.Take(state, query)
+	if err := a.show(c, report, func(t render.Terminal) { render.DiskUsage(t, a.err, report) }); err != nil {
+		return err
+	}
+	if !report.Complete {
+		return exit.Silently(exit.Failed)
+	}
+	return nil
+}
