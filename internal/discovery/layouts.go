@@ -1,0 +1,114 @@
+package discovery
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// configDirs lists where installations keep their properties. KAFKA_HOME narrows it to that one.
+func (h Host) configDirs() []string {
+	if home := h.Getenv(envHome); home != "" {
+		return []string{filepath.Join(home, "config"), filepath.Join(home, "etc/kafka")}
+	}
+	return []string{
+		h.path("/etc/kafka"), // Confluent, Debian
+		h.path("/opt/kafka/config"),
+		h.path("/usr/local/kafka/config"),
+		h.path("/opt/bitnami/kafka/config"),
+		h.path("/var/snap/charmed-kafka/current/etc/kafka"),
+		h.path("/opt/homebrew/etc/kafka"),
+	}
+}
+
+// serverFiles lists, for each installation, the files that may be its broker's, the likeliest first.
+func (h Host) serverFiles() [][]string {
+	var installations [][]string
+	for _, dir := range h.configDirs() {
+		var files []string
+		// Confluent's image writes kafka.properties beside an unused server.properties.
+		for _, name := range []string{"kafka.properties", "server.properties", "kraft/server.properties", "kraft/broker.properties", "broker.properties"} {
+			files = append(files, filepath.Join(dir, name))
+		}
+		installations = append(installations, files)
+	}
+	if h.Getenv(envHome) == "" {
+		installations = append(installations, h.clouderaFiles())
+	}
+	return installations
+}
+
+// strimziFile returns the file that Strimzi generates, which outranks the sample in its image. Anyone can
+// write to its directory, so it counts only if it is ours or root's.
+func (h Host) strimziFile() string {
+	path := h.path("/tmp/strimzi.properties")
+	if home := h.Getenv(envHome); (home != "" && home != h.path("/opt/kafka")) || !h.trusts(path) {
+		return ""
+	}
+	return path
+}
+
+// clouderaFiles returns the file of the latest numbered run; earlier ones linger.
+func (h Host) clouderaFiles() []string {
+	runs, _ := filepath.Glob(h.path("/var/run/cloudera-scm-agent/process/*-kafka-KAFKA_BROKER"))
+	if len(runs) == 0 {
+		return nil
+	}
+	number := func(run string) int {
+		digits, _, _ := strings.Cut(filepath.Base(run), "-")
+		n, _ := strconv.Atoi(digits)
+		return n
+	}
+	latest := slices.MaxFunc(runs, func(a, b string) int { return cmp.Compare(number(a), number(b)) })
+	return []string{filepath.Join(latest, "kafka.properties")}
+}
+
+// clientFile is a client properties file that is read without being named.
+type clientFile struct {
+	path string
+	// forAnyCluster is set for kcat's, which without an address is meant for whatever -b names.
+	forAnyCluster bool
+}
+
+func (h Host) clientFiles() []clientFile {
+	if !h.searchable() {
+		return nil
+	}
+	files := []clientFile{
+		{path: h.userFile("kafka/client.properties")},
+		{cmp.Or(h.Getenv("KCAT_CONFIG"), h.Getenv("KAFKACAT_CONFIG"), h.userFile("kcat.conf")), true},
+	}
+	for _, dir := range h.configDirs() {
+		files = append(files, clientFile{path: filepath.Join(dir, "client.properties")})
+	}
+	return slices.DeleteFunc(files, func(file clientFile) bool { return file.path == "" })
+}
+
+// ScriptDirs lists the directories, besides PATH, in which Kafka's own scripts may lie.
+func (h Host) ScriptDirs() []string {
+	if home := h.Getenv(envHome); home != "" {
+		return []string{filepath.Join(home, "bin")}
+	}
+	if !h.searchable() {
+		return nil
+	}
+	var dirs []string
+	running, _ := h.brokerProcesses()
+	for _, p := range running {
+		for _, jar := range p.classPath() {
+			name := filepath.Base(jar)
+			if dir := filepath.Join(jar, "../../bin"); (name == "*" || strings.HasPrefix(name, "kafka_")) && h.trusts(p.locate(dir)) {
+				dirs = append(dirs, p.locate(dir))
+			}
+		}
+	}
+	for _, dir := range []string{"/opt/kafka/bin", "/usr/local/kafka/bin", "/opt/bitnami/kafka/bin", "/snap/charmed-kafka/current/opt/kafka/bin"} {
+		if _, err := os.Stat(h.path(dir)); err == nil {
+			dirs = append(dirs, h.path(dir))
+		}
+	}
+	return dirs
+}

@@ -1,0 +1,188 @@
+package discovery
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+const (
+	jaasOption = "java.security.auth.login.config"
+	notForeign = -1
+)
+
+// process is a running broker, or our own process standing in for one.
+type process struct {
+	pid     int      // 0 for ours
+	options []string // the JVM's
+	getenv  func(string) string
+	cwd     string
+	root    string // where its "/" is, if it sees other files than we do
+	// foreignUID is its owner, if that is neither we nor root.
+	foreignUID int
+
+	config    string
+	overrides []string
+}
+
+func (h Host) self() process {
+	return process{options: splitOptions(h.Getenv("KAFKA_OPTS")), getenv: h.Getenv, foreignUID: notForeign}
+}
+
+func splitOptions(text string) []string {
+	return strings.Fields(strings.NewReplacer(`"`, "", "'", "").Replace(text))
+}
+
+// property returns the value of -Dname.
+func (p process) property(name string) string {
+	for _, option := range slices.Backward(p.options) {
+		if value, ok := strings.CutPrefix(option, "-D"+name+"="); ok {
+			return strings.TrimPrefix(strings.TrimPrefix(value, "="), "file:")
+		}
+	}
+	return ""
+}
+
+func (p process) classPath() []string {
+	for i, option := range p.options {
+		if (option == "-cp" || option == "-classpath") && i+1 < len(p.options) {
+			return filepath.SplitList(p.options[i+1])
+		}
+	}
+	return nil
+}
+
+// locate returns where we find a file that the process knows by path.
+func (p process) locate(path string) string {
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(p.cwd, path)
+	}
+	if inside := filepath.Join(p.root, path); p.root != "" && !sameFile(path, inside) {
+		return inside
+	}
+	return path
+}
+
+func (p process) read(path string) (string, error) {
+	path = p.locate(path)
+	if err := p.mayName(path); err != nil {
+		return "", err
+	}
+	return readText(path)
+}
+
+// mayName keeps another user's process from having us read a file that is closed to it, and send the
+// content where it likes: any user can start a process that looks like a broker.
+func (p process) mayName(path string) error {
+	if p.foreignUID == notForeign {
+		return nil
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil //nolint:nilerr // whoever opens it reports that
+	}
+	uid, gid, _ := ownerOf(path)
+	if mode := info.Mode(); uid == p.foreignUID || mode&0o004 != 0 || (mode&0o040 != 0 && gid != 0) {
+		return nil
+	}
+	return fmt.Errorf("%s is closed to the user of process %d, which names it", path, p.pid)
+}
+
+// brokerProcesses lists the running Kafka servers, and counts those in another network, whose addresses
+// would mean something else here.
+func (h Host) brokerProcesses() (found []process, contained int) {
+	table, err := os.Open(h.path("/proc"))
+	if err != nil {
+		return nil, 0
+	}
+	defer func() { _ = table.Close() }()
+	names, _ := table.Readdirnames(-1)
+	for _, name := range names {
+		pid, err := strconv.Atoi(name)
+		if err != nil {
+			continue
+		}
+		commandLine, _ := os.ReadFile(h.path("/proc", name, "cmdline"))
+		p, ok := parseBrokerCommand(commandLine)
+		switch {
+		case !ok:
+		case h.inOtherNamespace(name, "net"):
+			contained++
+		default:
+			p.pid = pid
+			found = append(found, h.inspect(p))
+		}
+	}
+	slices.SortFunc(found, func(a, b process) int { return a.pid - b.pid })
+	return found, contained
+}
+
+func parseBrokerCommand(commandLine []byte) (process, bool) {
+	if !bytes.Contains(commandLine, []byte("Kafka\x00")) {
+		return process{}, false
+	}
+	args := strings.Split(strings.TrimSuffix(string(commandLine), "\x00"), "\x00")
+	main := slices.IndexFunc(args, func(arg string) bool {
+		return arg == "kafka.Kafka" || arg == "io.confluent.support.metrics.SupportedKafka"
+	})
+	if program := filepath.Base(args[0]); program == "kafka.Kafka" { // the native image
+		return process{options: args, config: valueAfter(args, "--config")}, valueAfter(args, "--config") != ""
+	} else if !strings.HasPrefix(program, "java") || main < 0 || main+1 == len(args) {
+		return process{}, false
+	}
+	p := process{options: args[1:main], config: args[main+1]}
+	for i := main + 2; i < len(args); i++ {
+		if joined, ok := strings.CutPrefix(args[i], "--override="); ok {
+			p.overrides = append(p.overrides, joined)
+		} else if args[i-1] == "--override" {
+			p.overrides = append(p.overrides, args[i])
+		}
+	}
+	return p, true
+}
+
+func valueAfter(args []string, flag string) string {
+	if i := slices.Index(args, flag); i >= 0 && i+1 < len(args) {
+		return args[i+1]
+	}
+	return ""
+}
+
+// inspect adds what /proc tells of a process. Another user's directory and environment are closed to all but root.
+func (h Host) inspect(p process) process {
+	pid := strconv.Itoa(p.pid)
+	p.foreignUID = notForeign
+	if uid, _, _ := ownerOf(h.path("/proc", pid)); uid != 0 && uid != h.UID {
+		p.foreignUID = uid
+	}
+	var err error
+	if p.cwd, err = os.Readlink(h.path("/proc", pid, "cwd")); err != nil {
+		p.cwd = h.path("/proc", pid, "cwd")
+	}
+	if h.inOtherNamespace(pid, "mnt") {
+		p.root = h.path("/proc", pid, "root")
+	}
+	environment, _ := os.ReadFile(h.path("/proc", pid, "environ"))
+	p.getenv = func(name string) string {
+		for variable := range strings.SplitSeq(string(environment), "\x00") {
+			if value, ok := strings.CutPrefix(variable, name+"="); ok {
+				return value
+			}
+		}
+		if p.foreignUID != notForeign {
+			return ""
+		}
+		return h.Getenv(name)
+	}
+	return p
+}
+
+func (h Host) inOtherNamespace(pid, kind string) bool {
+	theirs, err := os.Readlink(h.path("/proc", pid, "ns", kind))
+	ours, _ := os.Readlink(h.path("/proc/self/ns", kind))
+	return err == nil && theirs != ours
+}

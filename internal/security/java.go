@@ -1,0 +1,98 @@
+package security
+
+import (
+	"cmp"
+	"crypto/x509"
+	"encoding/pem"
+	"fmt"
+	"strings"
+)
+
+const oauthLoginHandler = "org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginCallbackHandler"
+
+// ForJava returns the settings as a Java client needs them, secrets included. Keys that we do not use pass
+// through, so a mechanism that only Java speaks still works there.
+func (s Settings) ForJava() (map[string]string, error) {
+	java := map[string]string{}
+	for key, setting := range s {
+		if !IsKcatKey(key) && key != KeyKrb5Conf && key != KeyTicketCache {
+			java[key] = setting.Value
+		}
+	}
+	java[KeyProtocol] = s.Protocol()
+	if mechanism := s.Mechanism(); mechanism != "" {
+		java[KeyMechanism] = mechanism
+		s.loginForJava(java)
+	}
+	if !s.UsesTLS() {
+		return java, nil
+	}
+	if err := s.trustForJava(java); err != nil {
+		return nil, err
+	}
+	return java, s.identityForJava(java)
+}
+
+// loginForJava spells out what we, and librdkafka, assume.
+func (s Settings) loginForJava(java map[string]string) {
+	login, _ := s.login()
+	switch s.Mechanism() {
+	case OAuthBearer:
+		if s.Get(KeyTokenEndpoint) != "" && s.Get(KeyLoginHandler) == "" {
+			java[KeyLoginHandler] = oauthLoginHandler
+		}
+	case GSSAPI:
+		java[KeyService] = s.serviceName(login)
+		if s.Get(KeyJAAS) == "" {
+			java[KeyJAAS] = Login{moduleFor(GSSAPI), map[string]string{"useTicketCache": "true"}}.Config()
+		}
+	}
+}
+
+func (s Settings) trustForJava(java map[string]string) error {
+	if s.Get(KeyTrustedPEM) != "" {
+		java[KeyTruststoreType] = "PEM"
+	}
+	if s.Get(KeyCAFile) == "" || s.Get(KeyTruststore) != "" {
+		return nil
+	}
+	trusted, err := s.trusted()
+	if err != nil || len(trusted) == 0 {
+		return err
+	}
+	var text strings.Builder
+	for _, certificate := range trusted {
+		text.WriteString(encodePEM("CERTIFICATE", certificate.Raw))
+	}
+	java[KeyTruststoreType], java[KeyTrustedPEM] = "PEM", text.String()
+	return nil
+}
+
+// identityForJava inlines a PEM key as plain PKCS #8: Java takes no separate key file, no "RSA PRIVATE KEY",
+// and few of the ciphers that OpenSSL encrypts keys with.
+func (s Settings) identityForJava(java map[string]string) error {
+	if cmp.Or(s.Get(KeyKeyFile), s.Get(KeyKeyPEM)) == "" || s[KeyKeyPEM].Unresolved != nil {
+		return nil
+	}
+	identities, err := s.identities()
+	if err != nil {
+		return err
+	}
+	key, err := x509.MarshalPKCS8PrivateKey(identities[0].PrivateKey)
+	if err != nil {
+		return fmt.Errorf("converting the private key for Java: %w", err)
+	}
+	var chain strings.Builder
+	for _, der := range identities[0].Certificate {
+		chain.WriteString(encodePEM("CERTIFICATE", der))
+	}
+	java[KeyKeystoreType], java[KeyKeyPEM], java[KeyChainPEM] = "PEM", encodePEM("PRIVATE KEY", key), chain.String()
+	delete(java, KeyKeyPassword)
+	delete(java, KeyKeystorePassword)
+	delete(java, KeyKeystore)
+	return nil
+}
+
+func encodePEM(kind string, der []byte) string {
+	return string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}))
+}

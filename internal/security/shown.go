@@ -1,0 +1,92 @@
+package security
+
+import (
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// Hidden stands in for a secret.
+const Hidden = "(hidden)"
+
+// Shown is a setting that is safe to print.
+type Shown struct {
+	Name   string `json:"name"`
+	Value  string `json:"value"`
+	Source string `json:"source"`
+}
+
+// Only options known to be harmless are shown, so that a custom login module's secrets stay hidden too.
+var harmlessOptions = []string{"username", "principal", "keyTab", "useKeyTab", "storeKey", "useTicketCache",
+	"ticketCache", "serviceName", "clientId", "scope", "tokenauth", "oauth.client.id"}
+
+// Show lists the settings in force, with secrets hidden.
+func (s Settings) Show() []Shown {
+	var shown []Shown
+	for _, key := range s.InForce() {
+		setting, set := s[key]
+		if !set {
+			setting.Source = "default"
+		}
+		switch {
+		case setting.Unresolved != nil:
+			setting.Value = "(unresolved)"
+		case key == KeyProtocol:
+			setting.Value = firstWord(s.Protocol())
+		case key == KeyMechanism:
+			setting.Value = firstWord(s.Mechanism())
+		case !set:
+			continue
+		default:
+			setting.Value = s.showValue(key)
+		}
+		shown = append(shown, Shown{key, setting.Value, setting.Source})
+	}
+	return shown
+}
+
+func (s Settings) showValue(key string) string {
+	switch key {
+	case KeyTruststorePassword, KeyKeystorePassword, KeyKeyPassword, KeyKeyPEM, KeyClientSecret:
+		return Hidden
+	case KeyTrustedPEM, KeyChainPEM:
+		return "(inline PEM)"
+	case KeyTokenEndpoint:
+		return showURL(s.Get(key))
+	case KeyJAAS:
+		return s.showLogin()
+	case KeyNameCheck:
+		if !s.checksName() {
+			return "(host names are not checked)"
+		}
+	}
+	return s.Get(key)
+}
+
+func (s Settings) showLogin() string {
+	login, err := s.login()
+	if err != nil || login.Module == "" {
+		return Hidden
+	}
+	words := []string{login.Module[strings.LastIndex(login.Module, ".")+1:]}
+	for _, name := range slices.Sorted(maps.Keys(login.Options)) {
+		switch {
+		case slices.Contains(harmlessOptions, name):
+			words = append(words, name+"="+login.Options[name])
+		case !strings.HasPrefix(name, "user_"):
+			words = append(words, name+"="+Hidden)
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+// showURL leaves out the parts of an address that may carry a secret.
+func showURL(address string) string {
+	u, err := url.Parse(address)
+	if err != nil {
+		return Hidden
+	}
+	u.User, u.RawQuery, u.Fragment = nil, "", ""
+	return u.String()
+}
