@@ -19,21 +19,21 @@ func (a *app) logDirsCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "log-dirs",
 		Usage: "show disk use by broker, directory, topic or partition",
-		Description: `Shows the size of the logs and the free space, and names offline directories,
-future replicas (still being copied between a broker's directories) and stray
-ones. USED is the share of the disk that anything takes, Kafka or not.
-Directories marked "shared" seem to be on one disk.
+		Description: `Shows the size of the logs and the free space, and names offline
+directories, future replicas (still being copied between a broker's
+directories) and stray ones. USED is the share of the disk that anything
+takes, Kafka or not. Directories marked "shared" seem to be on one disk.
 
-A broker that does not answer is named, the rest still show, and the exit code
-is 1.
+A broker that does not answer is named, the rest still show, and the exit
+code is 1.
 
 Examples:
   kafka log-dirs
   kafka log-dirs --by topic --brokers 1-3
   kafka log-dirs --by partition --topics 'orders*' --json`,
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "by", Usage: "a row for each `broker|dir|topic|partition`", Value: string(diskusage.ByDir)},
-			listFlag("", "brokers", "only these broker `IDS`, such as 1,2 or 1001-1006"),
+			&cli.StringFlag{Name: "by", Usage: "`ROW`: broker|dir|topic|partition", Value: "dir", DefaultText: "dir"},
+			listFlag("", "brokers", "only these `IDS`, as in 1,4-6"),
 			listFlag("", "topics", "only these `TOPICS`: names or globs"),
 		},
 		Action: a.logDirs,

@@ -25,15 +25,15 @@ func (a *app) statusCommand() *cli.Command {
 		Name:  "status",
 		Usage: "show brokers, balance, and what needs attention",
 		Description: `Shows brokers, racks, disks, the balance score and the moves in flight, then
-each finding with the command that mends it. It changes nothing. The exit code
-is 4 when data or availability is at risk.
+each finding with the command that mends it. It changes nothing. The exit
+code is 4 when data or availability is at risk.
 
---wait returns once every replica is in sync and its broker answers, and keeps
-trying while the cluster cannot be reached. Put it between the steps of a
-rolling restart.
+--wait returns once every replica is in sync and its broker answers, and
+keeps trying while the cluster cannot be reached. Put it between the steps
+of a rolling restart.
 
---prometheus prints metrics for node_exporter's textfile collector. It exits 0
-whatever it finds, so that bad news is published too.
+--prometheus prints metrics for node_exporter's textfile collector. It exits
+0 whatever it finds, so that bad news is published too.
 
 Examples:
   kafka status
@@ -43,7 +43,7 @@ Examples:
 			switchFlag("", "wait", "return when every replica is in sync"),
 			&cli.DurationFlag{Name: "max-wait", Usage: "give up waiting after `DURATION`", DefaultText: "never"},
 			switchFlag("", "prometheus", "print Prometheus's text format"),
-			&cli.StringFlag{Name: "min-free", Usage: "warn of a disk with under `PERCENT` free", Value: "20"},
+			&cli.StringFlag{Name: "min-free", Usage: "warn of a disk with under `PERCENT` free", Value: "20", DefaultText: "20"},
 		},
 		Action: a.status,
 	}
@@ -101,7 +101,7 @@ func (w *healthWatch) look() (*cluster.Cluster, error) {
 			return nil, err
 		case err != nil:
 			w.hangUp()
-			obstacle = "the cluster to answer: " + err.Error()
+			obstacle = "an answer: " + err.Error()
 		case obstacle == "":
 			return state, nil
 		}

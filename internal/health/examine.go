@@ -58,7 +58,7 @@ func (e *examination) countLoad(p *cluster.Partition) {
 		if id == p.Target()[0] {
 			b.PreferredLeaders++
 		}
-		if (!p.InSync(id) || p.Leader == cluster.NoLeader) && !slices.Contains(p.Adding, id) {
+		if (!p.InSync(id) || p.Leader == cluster.NoLeader || slices.Contains(p.Offline, id)) && !slices.Contains(p.Adding, id) {
 			b.OutOfSync++
 		}
 	}

@@ -150,9 +150,13 @@ func (e *examination) underReplicated() Finding {
 func (e *examination) catchUp(kind, trouble string) Finding {
 	behind := e.holders(kind, func(p *cluster.Partition) []int32 { return cluster.Without(p.Original(), p.ISR) })
 	f := e.about(kind, trouble, "Wait for "+units.Brokers(behind)+" to catch up", waitCommand)
-	if down := slices.DeleteFunc(slices.Clone(behind), e.c.IsUp); len(down) > 0 {
+	failed := e.holders(kind, func(p *cluster.Partition) []int32 { return p.Offline })
+	switch down := slices.DeleteFunc(slices.Clone(behind), e.c.IsUp); {
+	case len(down) > 0:
 		f.Advice = "Start " + units.Brokers(down) + ", then"
-	} else if e.moves.Partitions > 0 {
+	case len(failed) > 0:
+		f.Advice = "Mend the failed disk of " + units.Brokers(failed) + ", then"
+	case e.moves.Partitions > 0:
 		f.Advice, f.Command = "The moves in flight may be crowding out "+units.Brokers(behind)+"; see their rates", "kafka throttle"
 	}
 	f.Brokers = behind

@@ -64,6 +64,13 @@ func TestFindings(t *testing.T) {
 	}
 }
 
+func TestAReplicaOnAFailedDiskIsNotExpectedToCatchUp(t *testing.T) {
+	r := Assess(sketch.Cluster(brokers+"t-0 1,2 offline=2"), 100, 0.2)
+	if len(r.Findings) != 1 || !strings.Contains(r.Findings[0].Advice, "failed disk of broker 2") {
+		t.Errorf("got %+v", r.Findings)
+	}
+}
+
 func TestFindingsInConfigs(t *testing.T) {
 	c := sketch.Cluster(brokers + "t-0 1,2")
 	c.Configs.Brokers = map[int32]cluster.Settings{1: {cluster.LeaderRateKey: "1000"}}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"kafka/internal/cluster"
 )
@@ -85,7 +86,7 @@ func (it *item) topic() string {
 		return ""
 	}
 	topic, _ := text(it.fields.Topic.raw)
-	if topic == "" || len(topic) > maxTopicLength {
+	if topic == "" || len(topic) > maxTopicLength || !utf8.ValidString(topic) {
 		it.problem("topic is %s; it should be a topic's name, in quotes", excerpt(it.fields.Topic.raw))
 	}
 	return topic

@@ -72,7 +72,7 @@ func TestPlansAsPeopleSaveThem(t *testing.T) {
 
 func TestFilesThatAreRefusedWhole(t *testing.T) {
 	for text, want := range map[string]string{
-		" \n":                       "p: the file is empty",
+		"\r\n":                      "p: the file is empty",
 		"orders,0,1,3":              "p: found no JSON",
 		"x\n{“partitions”:[]}":      "p:2: broken JSON at column 2, near `{“partitions”:[]}`: curly quotes",
 		"{'partitions':[]}":         "single quotes",
@@ -163,6 +163,7 @@ func TestTopicsAndElectionFiles(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add([]byte(currentHeading + other + "\n" + proposedHeading + wanted))
 	f.Add([]byte(`{/**/"partitions":[{"topic":"a\u0062","partition":"1","replicas":[1,],"log_dirs":["/d"]},#x` + "\n]}"))
+	f.Add([]byte(strings.Replace(wanted, "orders", "caf\xe9", 1)))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		entries, _ := Parse("p", data)
 		var first, second bytes.Buffer
