@@ -32,7 +32,7 @@ Examples:
   kafka log-dirs --by topic --brokers 1-3
   kafka log-dirs --by partition --topics 'orders*' --json`,
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "by", Usage: "`ROW`: broker|dir|topic|partition", Value: "dir", DefaultText: "dir"},
+			&cli.StringFlag{Name: "by", Usage: "broker, dir, topic or partition", Value: "dir", DefaultText: "dir"},
 			listFlag("", "brokers", "only these `IDS`, as in 1,4-6"),
 			listFlag("", "topics", "only these `TOPICS`: names or globs"),
 		},
