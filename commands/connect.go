@@ -1,12 +1,12 @@
 package commands
 
 import (
-	"cmp"
-	"os"
+	"fmt"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
+	"kafka/internal/discovery"
 	"kafka/internal/exit"
 	"kafka/wire"
 )
@@ -20,17 +20,65 @@ type link struct {
 
 // connect finds the cluster from the global flags, and dials it.
 func (a *app) connect(c *cli.Context) (*link, error) {
-	servers := cmp.Or(c.String("bootstrap-server"), os.Getenv("KAFKA_BOOTSTRAP_SERVERS"))
-	if servers == "" {
-		return nil, exit.Refuse("no cluster found; give --bootstrap-server HOST:PORT, or set KAFKA_BOOTSTRAP_SERVERS")
-	}
-	config := wire.Config{Bootstrap: strings.Split(servers, ","), Timeout: c.Duration("timeout")}
-	if c.Bool("verbose") {
-		config.Trace = a.err.W
-	}
-	client, err := wire.Dial(c.Context, config)
+	found, err := a.discover(c)
 	if err != nil {
 		return nil, err
 	}
-	return &link{Client: client, name: "Cluster " + client.ClusterID() + " at " + servers}, nil
+	return a.dial(c, found)
+}
+
+// discover finds the cluster from the global flags, without the network.
+func (a *app) discover(c *cli.Context) (*discovery.Connection, error) {
+	flags, err := discoveryFlags(c)
+	if err != nil {
+		return nil, err
+	}
+	return discovery.Find(discovery.ThisHost(), flags)
+}
+
+// discoveryFlags refuses an empty flag: an unset shell variable must not come to mean the local cluster.
+func discoveryFlags(c *cli.Context) (flags discovery.Flags, err error) {
+	get := func(name string) string {
+		if c.IsSet(name) && strings.TrimSpace(c.String(name)) == "" {
+			err = exit.Refuse("--%s needs a value", name)
+		}
+		return c.String(name)
+	}
+	flags = discovery.Flags{Bootstrap: get("bootstrap-server"), CommandConfig: get("command-config"),
+		ServerConfig: get("server-config"), Cluster: get("cluster")}
+	return flags, err
+}
+
+func (a *app) dial(c *cli.Context, found *discovery.Connection) (*link, error) {
+	config := wire.Config{Bootstrap: found.Bootstrap, Username: found.Settings.Username(), Timeout: c.Duration("timeout")}
+	var err error
+	if config.TLS, err = found.Settings.TLS(); err == nil {
+		config.SASL, err = found.Settings.SASL()
+	}
+	if err != nil {
+		return nil, exit.With(exit.BadInput, err)
+	}
+	if c.Bool("verbose") {
+		config.Trace = a.err.W
+		a.say("Connecting to %s", found)
+		for _, note := range found.Notes {
+			a.say("Note: %s", note)
+		}
+	}
+	client, err := wire.Dial(c.Context, config)
+	if err != nil {
+		if c.Context.Err() != nil {
+			return nil, err
+		}
+		return nil, fmt.Errorf("%w\n%s", err, whereFrom(found))
+	}
+	return &link{Client: client, name: fmt.Sprintf("Cluster %s at %s", client.ClusterID(), found)}, nil
+}
+
+func whereFrom(found *discovery.Connection) string {
+	text := fmt.Sprintf("The address is from %s; `kafka connection` shows the other settings.", found.Source)
+	for _, note := range found.Notes {
+		text += "\nNote: " + note
+	}
+	return text
 }

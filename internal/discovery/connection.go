@@ -29,6 +29,19 @@ type Connection struct {
 	search    *search
 }
 
+// String gives the address, the login and the source in a line.
+func (c *Connection) String() string {
+	const mostShown = 3
+	text := strings.Join(c.Bootstrap[:min(len(c.Bootstrap), mostShown)], ",")
+	if len(c.Bootstrap) > mostShown {
+		text += ",..."
+	}
+	if user := c.Settings.Username(); user != "" {
+		text += " as " + user
+	}
+	return text + " (from " + c.Source + ")"
+}
+
 // ZooKeeper returns the cluster's zookeeper.connect, or "" if it is not known.
 func (c *Connection) ZooKeeper() string {
 	if c.zooKeeper != "" {

@@ -141,7 +141,8 @@ func (g *gssapi) Authenticate(ctx context.Context, address string) (sasl.Session
 		o.err = fmt.Errorf("the KDC did not answer: %w", ctx.Err())
 	}
 	if o.err != nil {
-		return nil, nil, &LoginError{fmt.Errorf("no Kerberos ticket for %s/%s: %w", g.service, host, o.err)}
+		return nil, nil, &LoginError{Err: fmt.Errorf("no Kerberos ticket for %s/%s: %w", g.service, host, o.err),
+			OneBroker: strings.Contains(o.err.Error(), "KDC_ERR_S_PRINCIPAL_UNKNOWN")}
 	}
 	return o.session, o.first, nil
 }

@@ -97,7 +97,7 @@ func (c oauthClient) mechanism() (sasl.Mechanism, error) {
 		if !time.Now().Before(renewAt) {
 			fresh, life, err := c.fetch(ctx, web)
 			if err != nil {
-				return oauth.Auth{}, &LoginError{fmt.Errorf("no OAuth token from %s: %w", showURL(c.endpoint), err)}
+				return oauth.Auth{}, &LoginError{Err: fmt.Errorf("no OAuth token from %s: %w", showURL(c.endpoint), err)}
 			}
 			token, renewAt = fresh, time.Now().Add(life/2)
 		}

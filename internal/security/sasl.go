@@ -10,10 +10,14 @@ import (
 )
 
 // LoginError is a failure to get a token or a ticket, before any broker has judged it.
-type LoginError struct{ Err error }
+// It hides its cause, which would pass for a failure of the broker's connection.
+type LoginError struct {
+	Err error
+	// OneBroker is set if another broker may fare better.
+	OneBroker bool
+}
 
 func (e *LoginError) Error() string { return e.Err.Error() }
-func (e *LoginError) Unwrap() error { return e.Err }
 
 // SASL returns the mechanism to log in with, or nil if the protocol has none. It uses no network.
 func (s Settings) SASL() (sasl.Mechanism, error) {
