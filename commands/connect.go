@@ -60,10 +60,7 @@ func (a *app) dial(c *cli.Context, found *discovery.Connection) (*link, error) {
 	}
 	if c.Bool("verbose") {
 		config.Trace = a.err.W
-		a.say("Connecting to %s", found)
-		for _, note := range found.Notes {
-			a.say("Note: %s", note)
-		}
+		a.sayConnection(found)
 	}
 	client, err := wire.Dial(c.Context, config)
 	if err != nil {
@@ -73,6 +70,13 @@ func (a *app) dial(c *cli.Context, found *discovery.Connection) (*link, error) {
 		return nil, fmt.Errorf("%w\n%s", err, whereFrom(found))
 	}
 	return &link{Client: client, name: fmt.Sprintf("Cluster %s at %s", client.ClusterID(), found)}, nil
+}
+
+func (a *app) sayConnection(found *discovery.Connection) {
+	a.say("Connecting to %s", found)
+	for _, note := range found.Notes {
+		a.say("Note: %s", note)
+	}
 }
 
 func whereFrom(found *discovery.Connection) string {

@@ -1,6 +1,80 @@
 package commands
 
-import "github.com/urfave/cli/v2"
+import (
+	"errors"
+	"slices"
+	"strings"
 
-// overview is what a bare `kafka` prints.
-func (a *app) overview(c *cli.Context) error { return cli.ShowAppHelp(c) }
+	"github.com/urfave/cli/v2"
+
+	"kafka/internal/discovery"
+	"kafka/internal/plugin"
+	"kafka/render"
+)
+
+// overviewReport is the JSON of a bare `kafka`.
+type overviewReport struct {
+	Commands []commandSummary `json:"commands"`
+	Plugins  []plugin.Plugin  `json:"plugins"`
+	// Connection is null if there is none, and Problem then says why.
+	Connection *connectionReport `json:"connection"`
+	Problem    string            `json:"problem,omitempty"`
+
+	cluster string
+}
+
+type commandSummary struct {
+	Name    string `json:"name"`
+	Summary string `json:"summary"`
+}
+
+// overview is what a bare `kafka` prints. Having no cluster is no error here.
+func (a *app) overview(c *cli.Context) error {
+	flags, err := discoveryFlags(c)
+	if err != nil {
+		return err
+	}
+	var report overviewReport
+	for _, command := range c.App.VisibleCommands() {
+		if command.Name != "help" {
+			report.Commands = append(report.Commands, commandSummary{command.Name, command.Usage})
+		}
+	}
+	host := discovery.ThisHost()
+	report.Plugins = slices.DeleteFunc(append([]plugin.Plugin{}, pluginFinder(host).List()...),
+		func(p plugin.Plugin) bool { return c.App.Command(p.Name) != nil })
+
+	found, err := discovery.Find(host, flags)
+	if err == nil {
+		connection := reportConnection(found)
+		report.Connection, report.cluster = &connection, found.String()
+	} else if _, none := errors.AsType[*discovery.NotFoundError](err); none {
+		report.Problem = "none found; give --bootstrap-server HOST:PORT. `kafka connection` lists where it looked."
+	} else {
+		report.Problem = err.Error()
+	}
+	return a.show(c, report, report.print)
+}
+
+func (r overviewReport) print(t render.Terminal) {
+	render.Say(t, "kafka moves Apache Kafka partitions safely.")
+	render.Say(t, "")
+	var rows [][]string
+	for _, command := range r.Commands {
+		rows = append(rows, []string{command.Name, command.Summary})
+	}
+	render.Table(t, []string{"COMMAND", "JOB"}, rows)
+	render.Say(t, "")
+	if len(r.Plugins) > 0 {
+		var names []string
+		for _, p := range r.Plugins {
+			names = append(names, p.Name)
+		}
+		render.Say(t, "Plugins: "+strings.Join(names, ", "))
+		render.Say(t, "")
+	}
+	for line := range strings.SplitSeq("Cluster: "+r.cluster+r.Problem, "\n") {
+		render.Say(t, line)
+	}
+	render.Say(t, "Usage: kafka COMMAND [FLAGS]. `kafka COMMAND --help` lists the flags.")
+}

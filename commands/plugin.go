@@ -1,12 +1,66 @@
 package commands
 
 import (
+	"os"
+	"strings"
+
 	"github.com/urfave/cli/v2"
 
+	"kafka/internal/discovery"
 	"kafka/internal/exit"
+	"kafka/internal/plugin"
+	"kafka/internal/suggest"
 )
 
 // runPlugin handles a name that is no command of ours. c holds the global flags before it.
-func (a *app) runPlugin(_ *cli.Context, name string, _ []string) error {
-	return exit.Refuse("there is no command %q; run kafka for the list", name)
+func (a *app) runPlugin(c *cli.Context, name string, args []string) error {
+	flags, err := discoveryFlags(c)
+	if err != nil {
+		return err
+	}
+	host := discovery.ThisHost()
+	found, ok := pluginFinder(host).Find(name)
+	if !ok {
+		return unknownCommand(c, host, name)
+	}
+	call, err := found.Prepare(host, flags, args, os.Environ())
+	if err != nil {
+		return err
+	}
+	defer call.Close()
+	if c.Bool("verbose") {
+		a.say("Running %s", call.Path) // the user's arguments may hold secrets
+		if call.Connection != nil {
+			a.sayConnection(call.Connection)
+		}
+	}
+	if c.Context.Err() != nil {
+		return c.Context.Err()
+	}
+	code, err := call.Run(a.in, a.out.W, a.err.W)
+	if err != nil {
+		return exit.With(exit.BadInput, err)
+	}
+	return exit.Silently(code)
+}
+
+func pluginFinder(host discovery.Host) plugin.Finder {
+	return plugin.Finder{Getenv: host.Getenv, Installations: host.ScriptDirs}
+}
+
+func unknownCommand(c *cli.Context, host discovery.Host, name string) error {
+	if plugin.IsApache(name) {
+		return exit.Refuse("%s is Apache's kafka-%[1]s.sh, which is not on PATH; set KAFKA_HOME to a Kafka installation", name)
+	}
+	var names []string
+	for _, command := range c.App.Commands {
+		names = append(names, command.Name)
+	}
+	for _, p := range pluginFinder(host).List() {
+		names = append(names, p.Name)
+	}
+	if near := suggest.Nearest(strings.TrimPrefix(name, "kafka-"), names); near != "" {
+		return exit.Refuse("there is no command or plugin %q; did you mean %s?", name, near)
+	}
+	return exit.Refuse("there is no command or plugin %q; run kafka for the list", name)
 }

@@ -18,8 +18,8 @@ const (
 	EnvCommandConfig = "KAFKA_COMMAND_CONFIG"
 	EnvServerConfig  = "KAFKA_SERVER_CONFIG"
 	EnvCluster       = "KAFKA_CLUSTER"
+	EnvZooKeeper     = "KAFKA_ZOOKEEPER_URL"
 
-	envZooKeeper    = "KAFKA_ZOOKEEPER_URL"
 	envClustersFile = "KAFKA_CLUSTERS_FILE"
 	envDiscovery    = "KAFKA_DISCOVERY"
 	envHome         = "KAFKA_HOME"
@@ -120,7 +120,7 @@ func (s *search) fromAddressVariable(variable string, client *Connection) (*Conn
 	if variable == EnvTLSBootstrap && c.Settings.Get(security.KeyProtocol) == "" {
 		c.Settings[security.KeyProtocol] = security.Setting{Value: security.SSL, Source: variable}
 	}
-	c.zooKeeper = cmp.Or(c.zooKeeper, s.host.Getenv(envZooKeeper))
+	c.zooKeeper = cmp.Or(c.zooKeeper, s.host.Getenv(EnvZooKeeper))
 	return c, nil
 }
 

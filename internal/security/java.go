@@ -13,6 +13,10 @@ const oauthLoginHandler = "org.apache.kafka.common.security.oauthbearer.OAuthBea
 // ForJava returns the settings as a Java client needs them, secrets included. Keys that we do not use pass
 // through, so a mechanism that only Java speaks still works there.
 func (s Settings) ForJava() (map[string]string, error) {
+	// Only a client's file keeps its config providers, and there Java may resolve what we cannot.
+	if err := s.checkResolved(); err != nil && s.Get("config.providers") == "" {
+		return nil, err
+	}
 	java := map[string]string{}
 	for key, setting := range s {
 		if !IsKcatKey(key) && key != KeyKrb5Conf && key != KeyTicketCache {

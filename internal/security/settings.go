@@ -165,10 +165,8 @@ func (s Settings) Files() []string {
 
 // Check reports what is wrong with the settings themselves. It opens no file.
 func (s Settings) Check() error {
-	for _, key := range s.InForce() {
-		if err := s[key].Unresolved; err != nil {
-			return fmt.Errorf("%s: %w", s.describe(key), err)
-		}
+	if err := s.checkResolved(); err != nil {
+		return err
 	}
 	if !IsProtocol(s.Protocol()) {
 		return fmt.Errorf("%s is %q; use PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL",
@@ -178,6 +176,15 @@ func (s Settings) Check() error {
 		return nil
 	}
 	return s.checkLogin()
+}
+
+func (s Settings) checkResolved() error {
+	for _, key := range s.InForce() {
+		if err := s[key].Unresolved; err != nil {
+			return fmt.Errorf("%s: %w", s.describe(key), err)
+		}
+	}
+	return nil
 }
 
 // IsProtocol reports whether name, in upper case, is a security protocol.
