@@ -79,18 +79,21 @@ func (s *shell) start(cmd *exec.Cmd) *job {
 	s.t.Cleanup(func() {
 		_ = cmd.Process.Kill()
 		<-j.done
-		s.t.Log(j.result())
+		j.log()
 	})
 	return j
 }
 
-// job is a command that may still be running. Its output goes to the test's log at the end.
+// job is a command that may still be running. Its output goes to the test's log.
 type job struct {
 	t              testing.TB
 	cmd            *exec.Cmd
 	stdout, stderr sharedText
 	done           chan struct{}
+	logged         sync.Once
 }
+
+func (j *job) log() { j.logged.Do(func() { j.t.Log(j.result()) }) }
 
 func (j *job) signal(signal os.Signal) {
 	j.t.Helper()
@@ -128,6 +131,7 @@ func (j *job) wait() result {
 	case <-time.After(2 * patience):
 		must(j.t, errors.New("still running: "+j.commandLine()))
 	}
+	j.log()
 	return j.result()
 }
 
