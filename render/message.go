@@ -30,6 +30,6 @@ func someBrokers(ids []int32) string {
 // printSetbacks writes one line for each reason, with the partitions that share it.
 func printSetbacks(t Terminal, prefix, color string, setbacks []cluster.Setback) {
 	for _, group := range cluster.GroupSetbacks(setbacks) {
-		t.paragraph(prefix, color, somePartitions(group.Partitions)+": "+group.Reason)
+		t.paragraph(prefix, color, group.String())
 	}
 }

@@ -66,3 +66,11 @@ type ConfigEdit struct {
 	Key   string
 	Value string
 }
+
+// Shows reports whether the edit has taken effect, as far as Kafka lets us see.
+func (c Configs) Shows(e ConfigEdit) bool {
+	settings := [...]Settings{TopicConfig: c.Topics[e.Topic], BrokerConfig: c.Brokers[e.Broker], DefaultConfig: c.Default}[e.Kind]
+	value, set := settings[e.Key]
+	hidden := set && value == "" && e.Kind != TopicConfig
+	return set == (e.Value != "") && (value == e.Value || hidden)
+}

@@ -1,6 +1,10 @@
 package cluster
 
-import "errors"
+import (
+	"errors"
+
+	"kafka/internal/units"
+)
 
 // Scope says how much of a cluster to observe. The zero value reads brokers,
 // partitions and moves.
@@ -32,8 +36,8 @@ func Everything() Scope { return Scope{Logs: AllLogs, Configs: true} }
 // DirMove puts one broker's replica in one of its log dirs.
 type DirMove struct {
 	TopicPartition
-	Broker int32
-	Dir    string
+	Broker int32  `json:"broker"`
+	Dir    string `json:"log_dir"`
 }
 
 // Failures holds the error of each partition that a request failed for.
@@ -85,3 +89,5 @@ func Names(partitions []TopicPartition) []string {
 	}
 	return names
 }
+
+func (s SharedSetback) String() string { return units.Some(Names(s.Partitions), 5) + ": " + s.Reason }

@@ -50,8 +50,7 @@ type Draft struct {
 	// starred holds the brokers that host a topic throttled with "*"; soonStarred those that are getting one.
 	starred, soonStarred map[int32]bool
 	// swept holds the topics where a list left empty is deleted.
-	swept map[string]bool
-	// rewrite holds the resources that are written even where the observation agrees.
+	swept   map[string]bool
 	rewrite map[cluster.Resource]bool
 }
 
@@ -108,9 +107,8 @@ func (d *Draft) Cover(p *cluster.Partition, joining []int32) bool {
 	}
 	lists := d.listsOf(p.Topic)
 	sending := cluster.Without(p.Replicas, joining)
-	if len(joining) > 1 {
-		// One new replica may catch up, become leader and feed the others.
-		sending = slices.Concat(sending, slices.DeleteFunc(slices.Clone(joining), func(b int32) bool { return !p.InSync(b) }))
+	if slices.Contains(joining, p.Leader) { // it caught up, took over, and now feeds the others
+		sending = slices.Concat(sending, []int32{p.Leader})
 	}
 	if !lists[Leader].fits(p.Partition, sending) || !lists[Follower].fits(p.Partition, joining) {
 		return false
@@ -209,6 +207,10 @@ func (d *Draft) Traffic() map[int32][2]int64 {
 	}
 	return traffic
 }
+
+// Rewrite has a resource's throttle written even where the observation agrees
+// with it, since the observation may predate our own last edit.
+func (d *Draft) Rewrite(resource cluster.Resource) { d.rewrite[resource] = true }
 
 // Edits returns what must be written to turn the observed throttles into the draft.
 func (d *Draft) Edits() []cluster.ConfigEdit {

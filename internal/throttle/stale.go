@@ -16,9 +16,12 @@ func (s Scope) hasTopic(topic string) bool  { return s.Topics == nil || s.Topics
 func (s Scope) hasBroker(broker int32) bool { return s.Brokers == nil || s.Brokers[broker] }
 
 // Stale returns the edits that clear every throttle that nothing needs.
-func Stale(c *cluster.Cluster) []cluster.ConfigEdit {
+func Stale(c *cluster.Cluster) []cluster.ConfigEdit { return StaleWithin(c, Scope{}) }
+
+// StaleWithin is Stale for some topics and brokers.
+func StaleWithin(c *cluster.Cluster, scope Scope) []cluster.ConfigEdit {
 	d := NewDraft(c)
-	d.DropStale(Scope{})
+	d.DropStale(scope)
 	return d.Edits()
 }
 
@@ -131,14 +134,13 @@ func (d *Draft) Repair(before *cluster.Cluster, edits []cluster.ConfigEdit) {
 			rate = newer
 		}
 		d.LendRate(broker, side, rate)
-		// What we see may predate our own edits, so write whatever it shows.
-		d.rewrite[cluster.Resource{Kind: cluster.BrokerConfig, Broker: broker}] = true
+		d.Rewrite(cluster.Resource{Kind: cluster.BrokerConfig, Broker: broker})
 	}
 	for _, p := range d.observed.Moving() {
 		was := before.Partition(p.TopicPartition)
 		if len(p.Adding) > 0 && (was == nil || !cluster.SameBrokers(was.Adding, p.Adding)) {
 			if listsWritten[p.Topic] && d.Cover(p, p.Adding) {
-				d.rewrite[cluster.Resource{Kind: cluster.TopicConfig, Topic: p.Topic}] = true
+				d.Rewrite(cluster.Resource{Kind: cluster.TopicConfig, Topic: p.Topic})
 			}
 			for _, broker := range p.Replicas {
 				restore(broker, Leader)

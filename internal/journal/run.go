@@ -1,0 +1,244 @@
+// Package journal remembers runs on disk: the plan, the old placement, and how
+// far each move got. A run is one file of JSON lines, a header and then events,
+// so a crash can cost at most the line that was being written.
+package journal
+
+import (
+	"crypto/rand"
+	"encoding/hex"
+	"slices"
+	"time"
+
+	"kafka/internal/cluster"
+)
+
+// Version is the format that this release writes.
+const Version = 1
+
+// State is how a run ended, or Unfinished.
+type State string
+
+// The states of a run.
+const (
+	Unfinished State = "unfinished"
+	Finished   State = "done"
+	Incomplete State = "incomplete" // it ended, but some moves were not made
+	Detached   State = "detached"
+	Stopped    State = "cancelled"
+)
+
+// Phase is how far one move got.
+type Phase string
+
+// The phases of a move.
+const (
+	Queued    Phase = "queued"
+	Starting  Phase = "starting" // it may or may not have been submitted
+	Started   Phase = "started"
+	Done      Phase = "done"
+	Cancelled Phase = "cancelled" // by someone else
+	Changed   Phase = "changed"   // by someone else, so left alone
+	Deleted   Phase = "deleted"   // its topic is gone
+	Failed    Phase = "failed"
+)
+
+// Ended reports whether a run has nothing more to do for the move.
+func (p Phase) Ended() bool { return p != Queued && p != Starting && p != Started }
+
+// The ways to throttle.
+const (
+	ThrottleAuto  = "auto"
+	ThrottleFixed = "fixed"
+	ThrottleOff   = "off"
+)
+
+// Settings are the running flags.
+type Settings struct {
+	Throttle string  `json:"throttle"`
+	Rate     int64   `json:"bytes_per_sec,omitempty"` // of ThrottleFixed
+	Headroom int64   `json:"headroom_bytes_per_sec"`
+	DiskRate int64   `json:"disk_bytes_per_sec,omitempty"` // 0 follows the throttle, -1 is none
+	MaxMoves int     `json:"max_moves"`
+	MinFree  float64 `json:"min_free"` // a fraction
+	Detach   bool    `json:"detach,omitempty"`
+	Force    bool    `json:"force,omitempty"`
+}
+
+// CopyRate returns the bytes per second that a broker is allowed for copying, or 0 for no limit.
+func (s Settings) CopyRate() int64 {
+	switch s.Throttle {
+	case ThrottleAuto:
+		return s.Headroom
+	case ThrottleFixed:
+		return s.Rate
+	}
+	return 0
+}
+
+// DiskCopyRate is CopyRate for copies between one broker's disks.
+func (s Settings) DiskCopyRate() int64 {
+	if s.DiskRate == 0 {
+		return s.CopyRate()
+	}
+	return max(s.DiskRate, 0)
+}
+
+// Placement is a partition's replicas in order, with their log dirs where those matter.
+type Placement struct {
+	Replicas []int32  `json:"replicas"`
+	LogDirs  []string `json:"log_dirs,omitempty"`
+}
+
+// Move is one partition's part in a run.
+type Move struct {
+	cluster.TopicPartition
+	From      Placement `json:"from"`
+	To        Placement `json:"to"`
+	Leader    int32     `json:"leader"` // before the move
+	SizeBytes int64     `json:"size_bytes"`
+	// Stage orders the moves of several plan files.
+	Stage int `json:"stage,omitempty"`
+
+	Status Status `json:"-"`
+}
+
+// Status is what events have said of a move.
+type Status struct {
+	Phase Phase `json:"phase"`
+	// Epoch is the partition's leader epoch when the move was Starting.
+	Epoch  int32  `json:"leader_epoch,omitempty"`
+	Reason string `json:"reason,omitempty"`
+}
+
+// Source returns the old placement as a plan entry.
+func (m *Move) Source() cluster.Assignment { return m.assign(m.From) }
+
+// Target returns the new placement as a plan entry.
+func (m *Move) Target() cluster.Assignment { return m.assign(m.To) }
+
+func (m *Move) assign(p Placement) cluster.Assignment {
+	return cluster.Assignment{TopicPartition: m.TopicPartition, Replicas: p.Replicas, LogDirs: p.LogDirs}
+}
+
+// Joining returns the brokers that get a new copy.
+func (m *Move) Joining() []int32 { return cluster.Without(m.To.Replicas, m.From.Replicas) }
+
+// Underway reports whether p is moving to this move's target.
+func (m *Move) Underway(p *cluster.Partition) bool {
+	return p != nil && p.Moving() && slices.Equal(p.Target(), m.To.Replicas)
+}
+
+// Run is a journal's header, with its events applied.
+type Run struct {
+	Version   int       `json:"version"`
+	ID        string    `json:"id"`
+	ClusterID string    `json:"cluster_id"`
+	Host      string    `json:"host"`
+	User      string    `json:"user"`
+	Started   time.Time `json:"started"`
+	// Request is what was asked for, in words. Key is the same for the same request.
+	Request string `json:"request"`
+	Key     string `json:"key"`
+	// Undoes is the run that this one rolls back.
+	Undoes   string   `json:"undoes,omitempty"`
+	Settings Settings `json:"settings"`
+	Moves    []Move   `json:"moves"`
+
+	State   State     `json:"-"`
+	Marked  bool      `json:"-"`
+	Updated time.Time `json:"-"`
+}
+
+// Event is one later line of a journal.
+type Event struct {
+	Time time.Time `json:"time"`
+	// Marked says that the run's marker is in the cluster. Its absence then means a cancel.
+	Marked   bool      `json:"marked,omitempty"`
+	State    State     `json:"state,omitempty"`
+	Settings *Settings `json:"settings,omitempty"`
+	Moves    []Update  `json:"moves,omitempty"`
+}
+
+// Update gives a move, by its index in the header, a new status.
+type Update struct {
+	Move int `json:"move"`
+	Status
+}
+
+// NewID returns a run id that sorts by time.
+func NewID(now time.Time) string {
+	salt := make([]byte, 2)
+	_, _ = rand.Read(salt) // it never fails
+	return now.UTC().Format("20060102-150405-") + hex.EncodeToString(salt)
+}
+
+// Begin puts the run in the state that a header alone describes.
+func (r *Run) Begin() {
+	r.State, r.Marked, r.Updated = Unfinished, false, r.Started
+	for i := range r.Moves {
+		r.Moves[i].Status = Status{Phase: Queued}
+	}
+}
+
+// Apply folds an event into the run.
+func (r *Run) Apply(e Event) {
+	r.Updated, r.Marked = e.Time, r.Marked || e.Marked
+	if e.State != "" {
+		r.State = e.State
+	}
+	if e.Settings != nil {
+		r.Settings = *e.Settings
+	}
+	for _, update := range e.Moves {
+		r.Moves[update.Move].Status = update.Status
+	}
+}
+
+// Count returns how many moves are in one of the phases.
+func (r *Run) Count(phases ...Phase) int {
+	count := 0
+	for i := range r.Moves {
+		if slices.Contains(phases, r.Moves[i].Status.Phase) {
+			count++
+		}
+	}
+	return count
+}
+
+// Open returns how many moves have not ended.
+func (r *Run) Open() int { return r.Count(Queued, Starting, Started) }
+
+// Outcome returns the state of a run that goes no further.
+func (r *Run) Outcome() State {
+	switch {
+	case r.Open() > 0:
+		return Stopped
+	case r.Count(Done, Deleted) < len(r.Moves):
+		return Incomplete
+	}
+	return Finished
+}
+
+// LastMoves returns, for each partition, the latest move that one of the runs began. Runs are oldest first.
+func LastMoves(runs []*Run) map[cluster.TopicPartition]*Move {
+	moves := map[cluster.TopicPartition]*Move{}
+	for _, run := range runs {
+		for i := range run.Moves {
+			if m := &run.Moves[i]; m.Status.Phase != Queued {
+				moves[m.TopicPartition] = m
+			}
+		}
+	}
+	return moves
+}
+
+// CopyBytes returns how much the move copies, between brokers and between log dirs.
+func (m *Move) CopyBytes() int64 {
+	var bytes int64
+	for _, broker := range m.To.Replicas {
+		if !slices.Contains(m.From.Replicas, broker) || m.Target().DirOf(broker) != "" {
+			bytes += m.SizeBytes
+		}
+	}
+	return bytes
+}

@@ -1,0 +1,128 @@
+// Package progress measures copies in bytes, and says why one is not advancing.
+package progress
+
+import (
+	"time"
+
+	"kafka/internal/cluster"
+	"kafka/internal/throttle"
+)
+
+// Copy is one replica being filled, from its leader or from another log dir.
+type Copy struct {
+	cluster.TopicPartition
+	From int32 `json:"from_broker"`
+	To   int32 `json:"to_broker"`
+	// Dir is the log dir that it fills, once known.
+	Dir         string `json:"log_dir,omitempty"`
+	BetweenDirs bool   `json:"between_log_dirs"`
+	SizeBytes   int64  `json:"size_bytes"`
+	CopiedBytes int64  `json:"copied_bytes"`
+
+	partition *cluster.Partition
+}
+
+// Left returns the bytes still to copy.
+func (c Copy) Left() int64 { return c.SizeBytes - c.CopiedBytes }
+
+// Copies returns what is being copied for these partitions. A new replica
+// reports no lag, so its size is compared with its leader's.
+func Copies(partitions []*cluster.Partition) []Copy {
+	copies := []Copy{}
+	for _, p := range partitions {
+		for _, broker := range p.Adding {
+			c := Copy{TopicPartition: p.TopicPartition, From: p.Leader, To: broker, SizeBytes: p.SizeBytes, partition: p}
+			if log := p.LogOn(broker); log != nil {
+				c.Dir, c.CopiedBytes = log.Dir, min(log.SizeBytes, c.SizeBytes)
+			}
+			if p.InSync(broker) {
+				c.CopiedBytes = c.SizeBytes
+			}
+			copies = append(copies, c)
+		}
+		for _, log := range p.Logs {
+			if log.Future {
+				copies = append(copies, Copy{
+					TopicPartition: p.TopicPartition, From: log.Broker, To: log.Broker, Dir: log.Dir, BetweenDirs: true,
+					SizeBytes: p.SizeBytes, CopiedBytes: min(log.SizeBytes, p.SizeBytes), partition: p,
+				})
+			}
+		}
+	}
+	return copies
+}
+
+// lane is one rate of one broker.
+type lane struct {
+	broker int32
+	side   throttle.Side
+}
+
+// lanes returns the rates that a copy may count against.
+func (c Copy) lanes() []lane {
+	if c.BetweenDirs {
+		return []lane{{c.To, throttle.Disk}}
+	}
+	return []lane{{c.From, throttle.Leader}, {c.To, throttle.Follower}}
+}
+
+// limits knows the throttles in force, and the traffic that they carry.
+type limits struct {
+	state   *cluster.Cluster
+	draft   *throttle.Draft
+	traffic map[lane]int64
+}
+
+func limitsOf(c *cluster.Cluster, copies []Copy) limits {
+	l := limits{state: c, draft: throttle.NewDraft(c), traffic: map[lane]int64{}}
+	for broker, sides := range l.draft.Traffic() {
+		for _, side := range throttle.Replication {
+			l.traffic[lane{broker, side}] = sides[side]
+		}
+	}
+	for _, replica := range copies {
+		if replica.BetweenDirs {
+			l.traffic[lane{replica.To, throttle.Disk}] += replica.partition.BytesInPerSec
+		}
+	}
+	return l
+}
+
+// rate returns the rate that holds the copy back in that lane, if any does.
+func (l limits) rate(c Copy, in lane) (int64, bool) {
+	rate, set := throttle.RateInForce(l.state, in.broker, in.side)
+	return rate, set && (in.side == throttle.Disk || l.draft.Listed(c.TopicPartition, in.broker, in.side))
+}
+
+// Unknown stands for a rate or a time that cannot be told yet.
+const Unknown = -1
+
+// Throttled returns how long the throttles in force make the copies take at
+// least, or Unknown, and the number of copies that no throttle holds back.
+func Throttled(c *cluster.Cluster, copies []Copy) (least time.Duration, unthrottled int) {
+	l := limitsOf(c, copies)
+	seconds := map[lane]float64{}
+	for _, replica := range copies {
+		held := false
+		for _, in := range replica.lanes() {
+			if rate, set := l.rate(replica, in); set {
+				held = true
+				seconds[in] += float64(replica.Left()) / float64(max(rate-l.traffic[in], 1))
+			}
+		}
+		if !held {
+			unthrottled++
+		}
+	}
+	least = Unknown
+	for _, s := range seconds {
+		least = max(least, Seconds(s))
+	}
+	return least, unthrottled
+}
+
+// Seconds converts without overflow: past a century, all times are alike.
+func Seconds(seconds float64) time.Duration {
+	const century = 100 * 365 * 24 * 3600
+	return time.Duration(min(seconds, century) * float64(time.Second))
+}

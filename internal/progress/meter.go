@@ -1,0 +1,35 @@
+package progress
+
+import "time"
+
+// Reading is what a progress bar shows.
+type Reading struct {
+	Done, Total             int // partitions
+	InFlight                int
+	CopiedBytes, TotalBytes int64
+	BytesPerSec             int64         // or Unknown
+	Left                    time.Duration // or Unknown
+	// Waiting is a word for why nothing advances, or "".
+	Waiting string
+}
+
+// Speedometer averages a growing total over the last minute. The zero value is ready.
+type Speedometer struct{ marks []mark }
+
+// Complete fills in the reading's rate and time left. least is what the
+// throttles allow, or Unknown: a first burst would promise more.
+func (s *Speedometer) Complete(now time.Time, r *Reading, least time.Duration) {
+	s.marks = append(s.marks, mark{Time: now, CopiedBytes: r.CopiedBytes})
+	for len(s.marks) > 2 && now.Sub(s.marks[1].Time) >= 2*Window {
+		s.marks = s.marks[1:]
+	}
+	r.BytesPerSec, r.Left = Unknown, least
+	span := now.Sub(s.marks[0].Time)
+	if span < 2*time.Second {
+		return
+	}
+	r.BytesPerSec = int64(float64(max(r.CopiedBytes-s.marks[0].CopiedBytes, 0)) / span.Seconds())
+	if r.BytesPerSec > 0 && (span >= Window || least == Unknown) {
+		r.Left = max(least, Seconds(float64(r.TotalBytes-r.CopiedBytes)/float64(r.BytesPerSec)))
+	}
+}
