@@ -34,10 +34,17 @@ type app struct {
 // builtins lists the commands in the order that help shows them.
 func (a *app) builtins() []*cli.Command {
 	return []*cli.Command{
+		a.reassignCommand(),
+		a.planCommand(),
+		a.verifyCommand(),
+		a.throttleCommand(),
+		a.cancelCommand(),
 		a.leaderElectCommand(),
 		a.logDirsCommand(),
 		a.statusCommand(),
 		a.snapshotCommand(),
+		a.historyCommand(),
+		a.rollbackCommand(),
 		a.connectionCommand(),
 	}
 }
@@ -110,7 +117,7 @@ func globalFlags() []cli.Flag {
 		&cli.StringFlag{Name: "command-config", Category: connectionFlags, Usage: "client properties `FILE`, Java's or kcat's", TakesFile: true},
 		&cli.StringFlag{Name: "server-config", Category: connectionFlags, Usage: "a broker's own properties `FILE`", TakesFile: true},
 		&cli.StringFlag{Name: "cluster", Category: connectionFlags, Usage: "a `NAME` from the clusters file"},
-		&cli.DurationFlag{Name: "timeout", Category: connectionFlags, Usage: "`DURATION` to wait for one request", Value: 15 * time.Second, Action: positiveTimeout},
+		&cli.DurationFlag{Name: "timeout", Category: connectionFlags, Usage: "`DURATION` of one request at most", Value: 15 * time.Second, Action: positiveTimeout},
 		&cli.BoolFlag{Name: "json", Category: outputFlags, Usage: "print one JSON document", DisableDefaultText: true},
 		&cli.BoolFlag{Name: "verbose", Category: outputFlags, Usage: "list everything, and each request", DisableDefaultText: true},
 	}

@@ -46,10 +46,15 @@ Examples:
 }
 
 // survey observes everything, and with --traffic the write rates too.
-func (a *app) survey(c *cli.Context, link *link) (*cluster.Cluster, error) {
-	if !c.Bool("traffic") {
-		return link.Observe(c.Context, cluster.Everything())
+func (a *app) survey(c *cli.Context, link *link) (state *cluster.Cluster, err error) {
+	if c.Bool("traffic") {
+		a.say("Sampling traffic for %s.", trafficSpan)
+		state, err = admin.New(link).Sample(c.Context, cluster.Everything(), trafficSpan)
+	} else {
+		state, err = link.Observe(c.Context, cluster.Everything())
 	}
-	a.say("Sampling traffic for %s.", trafficSpan)
-	return admin.New(link).Sample(c.Context, cluster.Everything(), trafficSpan)
+	if err == nil {
+		state.PresumeDown()
+	}
+	return state, err
 }

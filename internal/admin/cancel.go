@@ -22,14 +22,19 @@ type Cancelled struct {
 	Failed  []cluster.Setback `json:"failed"`
 }
 
+// Foresee returns the outcome of a cancel in which nothing fails.
+func Foresee(c undo.Cancellation) Cancelled {
+	return Cancelled{
+		Moves: append([]undo.Reversal{}, c.Moves...), Dirs: append([]cluster.DirMove{}, c.Dirs...), Reordered: append([]undo.Reversal{}, c.Reorders...),
+		Refused: append([]cluster.Setback{}, c.Refused...), Failed: []cluster.Setback{},
+	}
+}
+
 // CancelMoves cancels what the request selects and c shows to be safe, and puts
 // replicas back in their old order. It also returns the cluster afterwards.
 func (a Admin) CancelMoves(ctx context.Context, c *cluster.Cluster, request undo.Request) (Cancelled, *cluster.Cluster, error) {
 	decided := undo.Cancel(c, request)
-	result := Cancelled{
-		Moves: []undo.Reversal{}, Dirs: []cluster.DirMove{}, Reordered: append([]undo.Reversal{}, decided.Reorders...),
-		Refused: append([]cluster.Setback{}, decided.Refused...), Failed: []cluster.Setback{},
-	}
+	result := Foresee(undo.Cancellation{Reorders: decided.Reorders, Refused: decided.Refused})
 	if decided.Empty() {
 		return result, c, nil
 	}
@@ -113,10 +118,9 @@ func (a Admin) restoreOrder(ctx context.Context, c *cluster.Cluster, reversals [
 
 // keptOrder corrects the report for a partition whose old order could not be restored.
 func (r *Cancelled) keptOrder(tp cluster.TopicPartition, replicas []int32) {
-	byPartition := func(m undo.Reversal, tp cluster.TopicPartition) int { return m.Compare(tp) }
-	if i, found := slices.BinarySearchFunc(r.Moves, tp, byPartition); found {
+	if i, found := slices.BinarySearchFunc(r.Moves, tp, undo.Reversal.Compare); found {
 		r.Moves[i].Replicas = replicas
-	} else if i, found := slices.BinarySearchFunc(r.Reordered, tp, byPartition); found {
+	} else if i, found := slices.BinarySearchFunc(r.Reordered, tp, undo.Reversal.Compare); found {
 		r.Reordered = slices.Delete(r.Reordered, i, i+1)
 	}
 }

@@ -15,11 +15,14 @@ import (
 // ThrottleScope is what must be observed to tell which throttles are in use.
 func ThrottleScope() cluster.Scope { return cluster.Scope{Configs: true, Logs: cluster.LogsIfMoving} }
 
-// submitGap is longer than a run takes between throttling a move and submitting it.
-const submitGap = 500 * time.Millisecond
+const (
+	// submitGap is longer than a run takes between throttling a move and submitting it.
+	submitGap = 500 * time.Millisecond
+	// editPatience is short, since someone else may have overwritten the edit.
+	editPatience = 2 * time.Second
+)
 
-// Sweep clears the throttles within scope that c shows to be stale. It then
-// looks again, and throttles any move that began on them meanwhile.
+// Sweep clears the throttles within scope that c shows to be stale.
 func (a Admin) Sweep(ctx context.Context, c *cluster.Cluster, scope throttle.Scope) (throttle.Touched, error) {
 	nothing := throttle.TouchedBy(nil, nil)
 	if c.Configs.Denied != nil {
@@ -41,17 +44,26 @@ func (a Admin) Sweep(ctx context.Context, c *cluster.Cluster, scope throttle.Sco
 		}
 		edits = slices.DeleteFunc(throttle.StaleWithin(c, scope), func(e cluster.ConfigEdit) bool { return !staleBefore[e] })
 	}
+	return a.Clear(ctx, c, edits)
+}
+
+// Clear writes edits that remove throttles of c. It then looks again, and
+// throttles any move that began on them meanwhile.
+func (a Admin) Clear(ctx context.Context, c *cluster.Cluster, edits []cluster.ConfigEdit) (throttle.Touched, error) {
 	if len(edits) == 0 {
-		return nothing, nil
+		return throttle.TouchedBy(nil, nil), nil
 	}
 	// Once we have written, Ctrl-C must not skip the second look.
 	ctx = context.WithoutCancel(ctx)
 	failures := a.Configure(ctx, edits)
-	return throttle.TouchedBy(edits, failures), errors.Join(ConfigError(failures), a.repair(ctx, c, edits))
+	return throttle.TouchedBy(edits, failures), errors.Join(ConfigError(failures), a.repair(ctx, c, edits, failures))
 }
 
-func (a Admin) repair(ctx context.Context, before *cluster.Cluster, edits []cluster.ConfigEdit) error {
-	after, err := a.Await(ctx, ThrottleScope(), metadataPatience, func(*cluster.Cluster) bool { return true })
+func (a Admin) repair(ctx context.Context, before *cluster.Cluster, edits []cluster.ConfigEdit, failures map[cluster.Resource]error) error {
+	// Waiting for our edits to show keeps the next command from seeing them undone.
+	after, err := a.Await(ctx, ThrottleScope(), editPatience, func(c *cluster.Cluster) bool {
+		return len(failures) > 0 || len(marker.Runs(c)) > 0 || len(c.Moving()) > len(before.Moving()) || c.Configs.ShowsAll(edits)
+	})
 	if err != nil {
 		return fmt.Errorf("stale throttles were cleared, but a move that began meanwhile would now lack one; check with kafka throttle: %w", err)
 	}
@@ -68,13 +80,7 @@ func (a Admin) Edit(ctx context.Context, edits []cluster.ConfigEdit) error {
 	if err := a.Write(ctx, edits); err != nil {
 		return err
 	}
-	_, err := a.awaitEdits(ctx, edits)
-	return err
-}
-
-func (a Admin) awaitEdits(ctx context.Context, edits []cluster.ConfigEdit) (*cluster.Cluster, error) {
 	scope := cluster.Scope{Topics: throttle.TouchedBy(edits, nil).Topics, Configs: true, SkipMoves: true}
-	return a.Await(ctx, scope, 3*time.Second, func(c *cluster.Cluster) bool {
-		return !slices.ContainsFunc(edits, func(e cluster.ConfigEdit) bool { return !c.Configs.Shows(e) })
-	})
+	_, err := a.Await(ctx, scope, editPatience, func(c *cluster.Cluster) bool { return c.Configs.ShowsAll(edits) })
+	return err
 }

@@ -89,6 +89,14 @@ func (c *Cluster) Answers(id int32) bool {
 	return b != nil && !b.Down && b.LogDirsError == "" && c.Configs.Silent[id] == ""
 }
 
+// PresumeDown marks as down the brokers that answered nothing, before the cluster notices.
+func (c *Cluster) PresumeDown() {
+	for i := range c.Brokers {
+		b := &c.Brokers[i]
+		b.Down = b.Down || (b.LogDirsError != "" && c.Configs.Silent[b.ID] != "")
+	}
+}
+
 // Moving returns the partitions that are being moved, between brokers or log dirs.
 func (c *Cluster) Moving() []*Partition {
 	var moving []*Partition

@@ -1,6 +1,9 @@
 package cluster
 
-import "strconv"
+import (
+	"slices"
+	"strconv"
+)
 
 // The dynamic configs that make up a throttle.
 const (
@@ -67,8 +70,12 @@ type ConfigEdit struct {
 	Value string
 }
 
-// Shows reports whether the edit has taken effect, as far as Kafka lets us see.
-func (c Configs) Shows(e ConfigEdit) bool {
+// ShowsAll reports whether the edits have taken effect, as far as Kafka lets us see.
+func (c Configs) ShowsAll(edits []ConfigEdit) bool {
+	return !slices.ContainsFunc(edits, func(e ConfigEdit) bool { return !c.shows(e) })
+}
+
+func (c Configs) shows(e ConfigEdit) bool {
 	settings := [...]Settings{TopicConfig: c.Topics[e.Topic], BrokerConfig: c.Brokers[e.Broker], DefaultConfig: c.Default}[e.Kind]
 	value, set := settings[e.Key]
 	hidden := set && value == "" && e.Kind != TopicConfig

@@ -156,7 +156,7 @@ func (e *Executor) waited(name string, holds bool) time.Duration {
 func (e *Executor) conclude(ctx context.Context, next step) (ended bool, err error) {
 	settled := len(next.edits)+len(next.starts)+len(next.redirects)+len(next.elections) == 0
 	if e.Run.Settings.Detach && e.Run.Open() > 0 {
-		return e.concludeDetached(next, settled)
+		return e.concludeDetached(ctx, next, settled)
 	}
 	if over := e.Run.Open() == 0; over && (settled || e.waited("clean-up", over) >= patience) {
 		if !settled {
@@ -174,7 +174,7 @@ func (e *Executor) conclude(ctx context.Context, next step) (ended bool, err err
 }
 
 // concludeDetached ends a detached run once all is submitted and a later look has found its throttles in place.
-func (e *Executor) concludeDetached(next step, settled bool) (ended bool, err error) {
+func (e *Executor) concludeDetached(ctx context.Context, next step, settled bool) (ended bool, err error) {
 	if len(next.hindrances) > 0 && len(next.starts) == 0 {
 		h := next.hindrances[0]
 		return true, fmt.Errorf("%s cannot start: %s; without --detach a run waits for that", h.partition, h.reason)
@@ -184,7 +184,7 @@ func (e *Executor) concludeDetached(next step, settled bool) (ended bool, err er
 	pending := slices.ContainsFunc(e.pilot.trackers, func(t tracker) bool { return t.p != nil && !t.p.Moving() && !t.p.MovingDirs() })
 	waited := e.waited("detach", submitted)
 	if submitted && ((settled && !pending) || waited >= Poll) {
-		return true, e.record(journal.Event{State: journal.Detached})
+		return true, e.end(ctx, next.observed, journal.Detached)
 	}
 	if e.waited("submit", !submitted) >= 3*patience {
 		return true, errors.New("the cluster did not take every move in time")

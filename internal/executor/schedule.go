@@ -3,6 +3,7 @@ package executor
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -81,7 +82,9 @@ func (s *pilot) queue(now time.Time) []int {
 			continue
 		}
 		e := entry{move: i, rank: 2, weight: t.p.SizeBytes + trafficWeight*t.p.BytesInPerSec}
-		if t.p.UnderReplicated() {
+		if s.run.Settings.Detach {
+			e.weight = -e.weight // should a throttle list fill, the tiny ones go unlisted
+		} else if t.p.UnderReplicated() {
 			e.rank = 0
 		} else if slices.Contains(s.brokersOf(i), busiest) {
 			e.rank = 1
@@ -98,7 +101,7 @@ func (s *pilot) queue(now time.Time) []int {
 
 // currentStage is the first plan file that still has something to copy.
 func (s *pilot) currentStage() int {
-	stage := len(s.run.Moves) + 1<<20
+	stage := math.MaxInt
 	for i := range s.run.Moves {
 		if m := &s.run.Moves[i]; !m.Status.Phase.Ended() && s.trackers[i].placedAt.IsZero() {
 			stage = min(stage, m.Stage)

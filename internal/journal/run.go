@@ -61,7 +61,7 @@ type Settings struct {
 	MaxMoves int     `json:"max_moves"`
 	MinFree  float64 `json:"min_free"` // a fraction
 	Detach   bool    `json:"detach,omitempty"`
-	Force    bool    `json:"force,omitempty"`
+	Forced   bool    `json:"forced,omitempty"`
 }
 
 // CopyRate returns the bytes per second that a broker is allowed for copying, or 0 for no limit.

@@ -50,7 +50,11 @@ func Check(c *cluster.Cluster, entries []planfile.Entry, minFree float64) []Prob
 			next++
 		}
 	}
+	aboutEntries := len(k.problems)
 	k.checkSpace(moves, minFree)
+	for i := aboutEntries; i < len(k.problems); i++ {
+		k.problems[i].LacksRoom = k.problems[i].Severity == NeedsForce
+	}
 	return k.list()
 }
 

@@ -23,6 +23,8 @@ type Problem struct {
 	Severity Severity
 	// Where is a place in a file, a disk, or "".
 	Where, Text string
+	// LacksRoom marks a disk that the plan takes under its floor.
+	LacksRoom bool
 }
 
 func (p Problem) String() string {
@@ -60,7 +62,7 @@ func (r *report) add(severity Severity, where, format string, args ...any) {
 	if kind.count == mostOfAKind {
 		r.lastOfKind[len(r.problems)] = kind
 	}
-	r.problems = append(r.problems, Problem{severity, where, fmt.Sprintf(format, args...)})
+	r.problems = append(r.problems, Problem{Severity: severity, Where: where, Text: fmt.Sprintf(format, args...)})
 }
 
 // list returns the problems, worst first.

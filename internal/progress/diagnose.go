@@ -37,11 +37,14 @@ type Stall struct {
 func (s Stall) Key() string { return fmt.Sprint(s.Cause, s.Broker) }
 
 func (s Stall) String() string {
-	verb := "is"
-	if len(s.Partitions) > 1 {
-		verb = "are"
+	subject := units.Some(cluster.Names(s.Partitions), 5) + " are stalled"
+	switch len(s.Partitions) {
+	case 0:
+		subject = "Stalled"
+	case 1:
+		subject = s.Partitions[0].String() + " is stalled"
 	}
-	return fmt.Sprintf("%s %s stalled: %s. To go on: %s", units.Some(cluster.Names(s.Partitions), 5), verb, s.Why, s.Fix)
+	return fmt.Sprintf("%s: %s. To go on, %s", subject, s.Why, s.Fix)
 }
 
 // cancelMark stands in a fix for the command that cancels the stalled moves.
@@ -190,7 +193,7 @@ func (d doctor) testPace(c Copy) (Stall, bool) {
 				Cause: Starved, Broker: in.broker,
 				Why: fmt.Sprintf("the %s throttle of broker %d is %s, below the %s of live traffic that counts against it, so the copy can never catch up",
 					in.side, in.broker, units.Rate(rate), units.Rate(d.traffic[in])),
-				Fix: setCommand(in.side, max(d.enough, 1000)),
+				Fix: "run " + setCommand(in.side, max(d.enough, 1000)),
 			}, true
 		}
 	}

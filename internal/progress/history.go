@@ -19,7 +19,8 @@ const (
 type History struct {
 	Version int               `json:"version"`
 	Marks   map[string][]mark `json:"copies"`
-	// IdleSince is when a run was first seen with nothing in flight.
+	// IdleRun was first seen with nothing in flight at IdleSince.
+	IdleRun   string    `json:"idle_run,omitempty"`
 	IdleSince time.Time `json:"idle_since,omitzero"`
 }
 
@@ -108,3 +109,6 @@ func (h *History) Pace(now time.Time, copies []Copy) (bytesPerSec int64, left ti
 	}
 	return int64(copying), Seconds(remaining / gaining)
 }
+
+// Empty reports whether there is nothing worth keeping.
+func (h *History) Empty() bool { return len(h.Marks) == 0 && h.IdleSince.IsZero() }

@@ -4,6 +4,7 @@ package undo
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"kafka/internal/cluster"
@@ -139,4 +140,31 @@ func LostOrder(p *cluster.Partition, m *journal.Move) bool {
 	}
 	kept := cluster.Without(m.To.Replicas, m.Joining())
 	return slices.Equal(p.Replicas[:len(kept)], kept)
+}
+
+// TopicSet returns the topics that the request touches, or nil for all.
+func (r Request) TopicSet() map[string]bool {
+	if r.Plan == nil {
+		return r.Topics
+	}
+	topics := map[string]bool{}
+	maps.Copy(topics, r.Topics)
+	for tp := range r.Plan {
+		topics[tp.Topic] = true
+	}
+	return topics
+}
+
+// Abandoned reports whether these cancels, sorted, took back the last of a run's moves in flight.
+func Abandoned(run *journal.Run, c *cluster.Cluster, cancelled []Reversal) bool {
+	hit := false
+	for i := range run.Moves {
+		m := &run.Moves[i]
+		if m.Underway(c.Partition(m.TopicPartition)) {
+			return false
+		}
+		at, found := slices.BinarySearchFunc(cancelled, m.TopicPartition, Reversal.Compare)
+		hit = hit || (found && slices.Equal(cancelled[at].Abandoned, m.To.Replicas))
+	}
+	return hit
 }

@@ -1,0 +1,161 @@
+package commands
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"kafka/internal/cluster"
+	"kafka/internal/exit"
+	"kafka/internal/planfile"
+	"kafka/internal/planner"
+	"kafka/internal/units"
+)
+
+const planningCategory = "Planning:"
+
+// planningFlags each ask for a plan to be made. --min-free is not among them: it also bears on plan files.
+func planningFlags() []cli.Flag {
+	const in = planningCategory
+	return []cli.Flag{
+		switchFlag(in, "rebalance", "balance fully, also on top of a narrow job"),
+		listFlag(in, "topics", "move only these `TOPICS`: names or globs"),
+		listFlag(in, "exclude-topics", "leave these `TOPICS` where they are"),
+		switchFlag(in, "exclude-internal", "leave Kafka's own topics where they are"),
+		listFlag(in, "onto", "copy only to these brokers: `IDS`"),
+		listFlag(in, "remove", "empty these `IDS`, or one disk: ID:/log/dir"),
+		listFlag(in, "replace", "give one broker's replicas to another: `OLD=NEW`"),
+		&cli.StringFlag{Category: in, Name: "replication-factor", Usage: "give every partition `N` replicas"},
+		listFlag(in, "demote", "take leadership from these `IDS`"),
+		switchFlag(in, "leaders-only", "even leaders, and copy nothing"),
+		switchFlag(in, "bytes-only", "even disk use alone, in a few large moves"),
+		switchFlag(in, "fix-racks", "only spread replicas over racks"),
+		switchFlag(in, "disks", "even the log dirs inside each broker"),
+		switchFlag(in, "traffic", "even write traffic too"),
+		&cli.StringFlag{Category: in, Name: "tolerance", Usage: "`PERCENT` off the mean that is even", Value: "5", DefaultText: "5"},
+		&cli.StringFlag{Category: in, Name: "max-bytes", Usage: "copy at most `SIZE`"},
+	}
+}
+
+func minFreeFlag() cli.Flag {
+	return &cli.StringFlag{Category: planningCategory, Name: "min-free", Usage: "`PERCENT` of a disk to keep free", Value: "20", DefaultText: "20"}
+}
+
+// planningWords returns the planning flags that were given, as they would be typed.
+func planningWords(c *cli.Context) []string {
+	var words []string
+	for _, flag := range planningFlags() {
+		name := flag.Names()[0]
+		switch _, isList := flag.(*cli.StringSliceFlag); {
+		case !c.IsSet(name):
+		case isList:
+			words = append(words, "--"+name, units.ShellWord(strings.Join(c.StringSlice(name), ",")))
+		case takesValue(flag):
+			words = append(words, "--"+name, units.ShellWord(c.String(name)))
+		case c.Bool(name):
+			words = append(words, "--"+name)
+		}
+	}
+	return words
+}
+
+func planningOptions(c *cli.Context) (planner.Options, error) {
+	flags := flagReader{Context: c}
+	o := planner.Options{
+		Topics: flags.list("topics"), ExcludeTopics: flags.list("exclude-topics"), ExcludeInternal: c.Bool("exclude-internal"),
+		Onto: flags.ids("onto"), Demote: flags.ids("demote"),
+		LeadersOnly: c.Bool("leaders-only"), BytesOnly: c.Bool("bytes-only"), FixRacks: c.Bool("fix-racks"),
+		Disks: c.Bool("disks"), Rebalance: c.Bool("rebalance"), Traffic: c.Bool("traffic"),
+		ReplicationFactor: parsed(&flags, "replication-factor", parseCount),
+		Tolerance:         parsed(&flags, "tolerance", units.ParsePercent),
+		MinFree:           parsed(&flags, "min-free", units.ParsePercent),
+		MaxBytes:          parsed(&flags, "max-bytes", units.ParseSize),
+	}
+	if c.IsSet("max-bytes") && o.MaxBytes == 0 {
+		flags.fail("max-bytes", errors.New("0 allows no copy; use --leaders-only for that"))
+	}
+	for _, item := range flags.list("remove") {
+		flags.fail("remove", addRemoval(&o, item))
+	}
+	for _, item := range flags.list("replace") {
+		flags.fail("replace", addReplacement(&o, item))
+	}
+	slices.Sort(o.Remove)
+	o.Remove = slices.Compact(o.Remove)
+	return o, flags.err
+}
+
+func parseCount(text string) (int, error) {
+	n, err := strconv.ParseUint(strings.TrimSpace(text), 10, 31)
+	if err != nil || n == 0 {
+		return 0, fmt.Errorf("%q is not a whole number above zero", text)
+	}
+	return int(n), nil
+}
+
+func addRemoval(o *planner.Options, item string) error {
+	brokers, dir, oneDisk := strings.Cut(item, ":")
+	ids, err := units.ParseIDs(brokers)
+	if !oneDisk {
+		o.Remove = append(o.Remove, ids...)
+		return err
+	}
+	if !path.IsAbs(dir) {
+		return fmt.Errorf("%q names no log dir; write ID:/full/path, as kafka log-dirs shows it", item)
+	}
+	for _, id := range ids {
+		o.RemoveDisks = append(o.RemoveDisks, planner.Disk{Broker: id, Dir: path.Clean(dir)})
+	}
+	return err
+}
+
+func addReplacement(o *planner.Options, item string) error {
+	before, after, _ := strings.Cut(item, "=")
+	old, badOld := units.ParseIDs(before)
+	fresh, badFresh := units.ParseIDs(after)
+	if badOld != nil || badFresh != nil || len(old) != len(fresh) {
+		return fmt.Errorf("%q is not OLD=NEW, such as 3=7", item)
+	}
+	if o.Replace == nil {
+		o.Replace = map[int32]int32{}
+	}
+	for i, id := range old {
+		if _, twice := o.Replace[id]; twice {
+			return fmt.Errorf("broker %d is replaced twice; name it once", id)
+		}
+		o.Replace[id] = fresh[i]
+	}
+	return nil
+}
+
+// makePlan plans for an observed cluster.
+func makePlan(state *cluster.Cluster, o planner.Options) (*proposal, error) {
+	leaving := slices.Clone(o.Remove)
+	for old := range o.Replace {
+		leaving = append(leaving, old)
+	}
+	for _, b := range state.Brokers {
+		if b.LogDirsError != "" && !b.Down && !slices.Contains(leaving, b.ID) {
+			return nil, fmt.Errorf("broker %d did not list its log dirs, and would look empty to the planner: %s; try again when it answers", b.ID, b.LogDirsError)
+		}
+	}
+	result, err := planner.Plan(state, o)
+	if err != nil {
+		return nil, exit.With(exit.BadInput, err)
+	}
+	return &proposal{entries: entriesOf(result.Assignments), unmet: result.Unmet, leaving: leaving}, nil
+}
+
+// entriesOf wraps a plan that came from no file.
+func entriesOf(plan []cluster.Assignment) []planfile.Entry {
+	entries := make([]planfile.Entry, len(plan))
+	for i, a := range plan {
+		entries[i].Assignment = a
+	}
+	return entries
+}

@@ -1,0 +1,76 @@
+package journal
+
+import (
+	"time"
+
+	"kafka/internal/cluster"
+)
+
+// The states that tell an Unfinished run's two cases apart.
+const (
+	Running     State = "running"
+	Interrupted State = "interrupted"
+)
+
+// Summary is a run as commands report it.
+type Summary struct {
+	ID        string    `json:"run"`
+	ClusterID string    `json:"cluster_id"`
+	State     State     `json:"state"`
+	Host      string    `json:"host"`
+	User      string    `json:"user"`
+	Request   string    `json:"request"`
+	Undoes    string    `json:"undoes,omitempty"`
+	Started   time.Time `json:"started"`
+	Updated   time.Time `json:"updated"`
+
+	Moves     int   `json:"moves"`
+	Done      int   `json:"done"`
+	InFlight  int   `json:"in_flight"`
+	Bytes     int64 `json:"bytes"`
+	DoneBytes int64 `json:"done_bytes"`
+
+	// Partitions is also a plan's list.
+	Partitions []MoveSummary `json:"partitions,omitempty"`
+}
+
+// MoveSummary is one move of a Summary.
+type MoveSummary struct {
+	cluster.Assignment
+	OldReplicas []int32 `json:"old_replicas"`
+	SizeBytes   int64   `json:"size_bytes"`
+	Phase       Phase   `json:"phase"`
+	Reason      string  `json:"reason,omitempty"`
+}
+
+// Summarize sums the run up, with its moves or without.
+func (r *Run) Summarize(withMoves bool) Summary {
+	s := Summary{
+		ID: r.ID, ClusterID: r.ClusterID, State: r.State, Host: r.Host, User: r.User, Request: r.Request, Undoes: r.Undoes,
+		Started: r.Started, Updated: r.Updated, Moves: len(r.Moves), Done: r.Count(Done), InFlight: r.Count(Starting, Started),
+	}
+	for i := range r.Moves {
+		m := &r.Moves[i]
+		if s.Bytes += m.CopyBytes(); m.Status.Phase == Done {
+			s.DoneBytes += m.CopyBytes()
+		}
+		if withMoves {
+			s.Partitions = append(s.Partitions, MoveSummary{
+				Assignment: m.Target(), OldReplicas: m.From.Replicas, SizeBytes: m.SizeBytes, Phase: m.Status.Phase, Reason: m.Status.Reason,
+			})
+		}
+	}
+	return s
+}
+
+// Summarize also tells whether an unfinished run is being executed.
+func (s Store) Summarize(run *Run, withMoves bool) Summary {
+	summary := run.Summarize(withMoves)
+	if run.State == Unfinished {
+		summary.State = Interrupted
+		if _, running := s.Executor(run.ID); running {
+			summary.State = Running
+		}
+	}
+	return summary
+}

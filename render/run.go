@@ -1,0 +1,74 @@
+package render
+
+import (
+	"fmt"
+	"time"
+
+	"kafka/internal/cluster"
+	"kafka/internal/journal"
+	"kafka/internal/units"
+)
+
+// RunResult writes how a run ended.
+func RunResult(t Terminal, s journal.Summary) {
+	var setbacks []cluster.Setback
+	for _, m := range s.Partitions {
+		if m.Reason != "" {
+			setbacks = append(setbacks, cluster.Setback{TopicPartition: m.TopicPartition, Reason: m.Reason})
+		}
+	}
+	printSetbacks(t, "note: ", yellow, setbacks)
+	tally := fmt.Sprintf("%s of %s", units.Number(s.Done), units.Count(s.Moves, "partition"))
+	switch s.State {
+	case journal.Finished:
+		t.paragraph("Done: ", green, fmt.Sprintf("moved %s, %s, in %s.", units.Count(s.Done, "partition"), units.Size(s.DoneBytes), units.Duration(max(s.Updated.Sub(s.Started), time.Second))))
+	case journal.Detached:
+		Say(t, fmt.Sprintf("Started %s, %s. kafka verify shows progress, and clears the throttles once they end; kafka leader-elect then puts the new leaders in place.",
+			units.Count(s.Moves, "move"), units.Size(s.Bytes)))
+	case journal.Stopped:
+		t.paragraph("Stopped: ", red, "someone cancelled the run after "+tally+".")
+	case journal.Incomplete:
+		t.paragraph("Incomplete: ", red, "moved "+tally+"; the same command tries the rest afresh.")
+	default:
+		Say(t, fmt.Sprintf("Moved %s so far. Kafka goes on with %s in flight, still throttled.", tally, units.Count(s.InFlight, "move")))
+		t.line("  to carry on:  kafka reassign --resume")
+		t.line("  to stop:      kafka cancel --all")
+	}
+	if s.Done+s.InFlight > 0 {
+		t.line("To undo it: kafka rollback %s", Text(s.ID))
+	}
+}
+
+// History lists runs, newest last.
+func History(t Terminal, runs []journal.Summary) {
+	if len(runs) == 0 {
+		Say(t, "No run has been made on this host.")
+	}
+	for len(runs) > 0 {
+		id := runs[0].ClusterID
+		header := []string{"RUN", "STATE", "MOVED", "SIZE", "USER", "REQUEST"}
+		var rows [][]string
+		for ; len(runs) > 0 && runs[0].ClusterID == id; runs = runs[1:] {
+			s := runs[0]
+			rows = append(rows, []string{s.ID, string(s.State), fmt.Sprintf("%d/%d", s.Done, s.Moves), units.Size(s.Bytes), s.User, s.Request})
+		}
+		t.paragraph("Cluster ", bold, id)
+		t.fit(header, rows, len(header)-1)
+		Table(t, header, rows)
+		if len(runs) > 0 {
+			t.line("")
+		}
+	}
+}
+
+// RunDetail writes one run, and each of its moves.
+func RunDetail(t Terminal, s journal.Summary, all bool) {
+	t.paragraph("Run      ", bold, fmt.Sprintf("%s (%s), cluster %s", s.ID, s.State, s.ClusterID))
+	t.paragraph("Started  ", bold, fmt.Sprintf("%s by %s on %s", s.Started.Local().Format(time.DateTime), s.User, s.Host))
+	t.paragraph("Request  ", bold, s.Request)
+	t.line("")
+	shortTable(t, []string{"PARTITION", "REPLICAS", "SIZE", "PHASE"}, len(s.Partitions), all, func(i int) []string {
+		m := s.Partitions[i]
+		return []string{m.String(), units.IDs(m.OldReplicas) + " -> " + units.IDs(m.Replicas), units.Size(m.SizeBytes), string(m.Phase)}
+	})
+}

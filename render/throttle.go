@@ -1,0 +1,70 @@
+package render
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"kafka/internal/throttle"
+	"kafka/internal/units"
+)
+
+// Throttles writes every rate and list, and whether each is in use.
+func Throttles(t Terminal, s throttle.Survey, all bool) {
+	if len(s.Rates)+len(s.Lists) == 0 {
+		Say(t, "No throttle is set.")
+	}
+	shortTable(t, []string{"BROKER", "SIDE", "RATE", "STATUS"}, len(s.Rates), true, func(i int) []string {
+		rate, broker := s.Rates[i], "default"
+		if rate.Broker != nil {
+			broker = strconv.Itoa(int(*rate.Broker))
+		}
+		return []string{broker, rate.Side, units.Rate(rate.BytesPerSec), rate.Status}
+	})
+	shortTable(t, []string{"TOPIC", "SIDE", "STATUS", "REPLICAS (PARTITION:BROKER)"}, len(s.Lists), all, func(i int) []string {
+		list := s.Lists[i]
+		status, replicas := list.Status, list.Replicas
+		if list.Stale > 0 && list.Stale < list.Entries {
+			status = fmt.Sprintf("%s, %d stale", status, list.Stale)
+		}
+		if !all && len(replicas) > 32 {
+			replicas = units.Count(list.Entries, "entry")
+		}
+		return []string{list.Topic, list.Side, status, replicas}
+	})
+	if slices.ContainsFunc(s.Rates, func(r throttle.SurveyedRate) bool { return r.Status == throttle.StatusStale }) ||
+		slices.ContainsFunc(s.Lists, func(l throttle.SurveyedList) bool { return l.Stale > 0 }) {
+		Say(t, "What is stale limits no move; kafka verify clears it.")
+	}
+	if len(s.Unread) > 0 {
+		Say(t, fmt.Sprintf("The rates of %s (down) cannot be read.", units.Brokers(s.Unread)))
+	}
+}
+
+// ThrottleSet writes what a new rate did. runs counts the unfinished runs that were given it.
+func ThrottleSet(t Terminal, rate int64, e throttle.Effect, runs int) {
+	if len(e.Brokers) > 0 {
+		Say(t, fmt.Sprintf("Set %s on %s, for %s.", units.Rate(rate), units.Brokers(e.Brokers), units.Count(e.Partitions, "partition")))
+	}
+	if len(e.DiskBrokers) > 0 {
+		Say(t, fmt.Sprintf("Set %s between the disks of %s.", units.Rate(rate), units.Brokers(e.DiskBrokers)))
+	}
+	if runs > 0 {
+		Say(t, fmt.Sprintf("The unfinished run adopts %s for the rest of its moves.", units.Rate(rate)))
+	} else if len(e.Brokers)+len(e.DiskBrokers) == 0 {
+		Say(t, "Nothing is being copied, so no rate was set.")
+	}
+	if len(e.Standing) > 0 {
+		Say(t, fmt.Sprintf("This changed the standing throttle of %s, which stays after the moves end.", units.Brokers(e.Standing)))
+	}
+	if len(e.Skipped) > 0 {
+		Say(t, fmt.Sprintf("Skipped %s (down).", units.Brokers(e.Skipped)))
+	}
+	if len(e.Idle) > 0 {
+		Warn(t, fmt.Sprintf("a rate alone limits nothing: no replica on %s is listed as throttled, and kafka verify clears such a rate. "+
+			"To throttle a refill, stop the broker and then add --catch-up.", units.Brokers(e.Idle)))
+	}
+	if e.Unlisted > 0 {
+		Warn(t, fmt.Sprintf("Kafka's lists of throttled replicas are full, which leaves %s unthrottled.", units.Count(e.Unlisted, "partition")))
+	}
+}
