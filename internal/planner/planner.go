@@ -1,36 +1,31 @@
-// Package planner decides where replicas should be.
+// Package planner decides where replicas should be, copying as little as it can.
+//
+// A plan is made in four stages:
+//
+//  1. Required changes (required.go). Replicas leave the brokers that are named,
+//     reach the replication factor and spread over racks. This fixes how many
+//     copies a narrow job makes; where they land is only a first guess.
+//  2. Placement (placement.go). The replicas become a layout, and a search evens
+//     it. Only the brokers' totals tie one topic to another, so each total gets a
+//     price (prices.go), and each topic is then a small flow problem (cycles.go).
+//     That ends near the bound of the linear relaxation, but a little outside the
+//     bands; short random chains of moves (walk.go) close the gap under penalties
+//     that rise by steps (search.go).
+//  3. Leaders (leaders.go), by an exact minimum-cost flow (flow.go).
+//  4. Log dirs (dirs.go), by the same search inside each broker.
+//
+// Where the rules cannot all be met, stages 2 and 3 run again on their own result
+// until it stands, which is why a second plan is empty.
 package planner
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 
 	"kafka/internal/cluster"
+	"kafka/internal/units"
 )
-
-// Disk names one log dir of one broker.
-type Disk struct {
-	Broker int32
-	Dir    string
-}
-
-// Options are the planning flags.
-type Options struct {
-	// Topics and ExcludeTopics hold names or globs. No Topics means all.
-	Topics, ExcludeTopics []string
-	ExcludeInternal       bool
-	Onto, Remove, Demote  []int32
-	RemoveDisks           []Disk
-	Replace               map[int32]int32 // old -> new
-	ReplicationFactor     int             // 0 keeps each partition's own
-
-	LeadersOnly, BytesOnly, FixRacks, Disks, Rebalance, Traffic bool
-
-	IgnoreRacks bool
-	Tolerance   float64 // a fraction
-	MaxBytes    int64   // 0 is no limit
-	MinFree     float64 // a fraction
-}
 
 // Result is a plan, and where it falls short.
 type Result struct {
@@ -40,68 +35,185 @@ type Result struct {
 	Unmet []string
 }
 
-// Plan evens replica counts, and empties the brokers in Remove and Replace.
-func Plan(c *cluster.Cluster, o Options) (Result, error) {
-	count := map[int32]int{}
-	for i := range c.Partitions {
-		for _, b := range c.Partitions[i].Target() {
-			count[b]++
-		}
-	}
-	leaves := func(b int32) bool { _, old := o.Replace[b]; return old || slices.Contains(o.Remove, b) }
-	narrow := !o.Rebalance && len(o.Remove)+len(o.Replace) > 0
-	var result Result
-	for i := range c.Partitions {
-		p := &c.Partitions[i]
-		if p.Moving() {
-			continue
-		}
-		replicas := slices.Clone(p.Replicas)
-		for k, from := range replicas {
-			to := int32(-1)
-			for _, b := range c.UpBrokers() {
-				if !leaves(b) && !slices.Contains(replicas, b) && (to < 0 || count[b] < count[to]) {
-					to = b
-				}
-			}
-			if to < 0 && leaves(from) {
-				return Result{}, errors.New("too few brokers would be left; add one, or name fewer in --remove")
-			}
-			if to >= 0 && (leaves(from) || !narrow && count[from] > count[to]+1) {
-				replicas[k] = to
-				count[from]--
-				count[to]++
-			}
-		}
-		if !slices.Equal(replicas, p.Replicas) {
-			result.Assignments = append(result.Assignments, cluster.Assignment{TopicPartition: p.TopicPartition, Replicas: replicas})
-		}
-	}
-	return result, nil
+// planning is the state of one plan.
+type planning struct {
+	fleet
+	cluster *cluster.Cluster
+	options *Options
+	job     job
+	parts   []part
+	peers   peers
+	// dirs holds the log dirs that the plan chooses.
+	dirs map[logOf]int
+	// budget is what is left of --max-bytes, and cutShort is set once that has held something back.
+	budget   int64
+	cutShort bool
+	// dirNotes says where log dirs fall short.
+	dirNotes []string
 }
 
-// Score returns the 0-100 balance of c with plan applied, ignoring the leaving brokers.
-func Score(c *cluster.Cluster, plan []cluster.Assignment, leaving []int32) int {
-	target := map[cluster.TopicPartition][]int32{}
-	for _, a := range plan {
-		target[a.TopicPartition] = a.Replicas
+// mostRounds is far above the two or three that a result takes to stand.
+const mostRounds = 20
+
+// Plan works out the moves that the options ask for. It does not modify c, and
+// every error is the caller's to put right.
+func Plan(c *cluster.Cluster, o Options) (Result, error) {
+	if err := o.check(c); err != nil {
+		return Result{}, err
 	}
-	count := map[int32]int{}
-	for i := range c.Partitions {
-		replicas, planned := target[c.Partitions[i].TopicPartition]
-		if !planned {
-			replicas = c.Partitions[i].Target()
+	// A broker's room is the sum of its disks', which its copies may not pack
+	// into. It is then offered less, and the plan is made again.
+	roomCaps := map[int32]int64{}
+	for slack := 0.01; ; slack *= 2 {
+		p, err := newPlanning(c, &o, roomCaps)
+		if err == nil {
+			err = p.run()
 		}
-		for _, b := range replicas {
-			count[b]++
+		if err != nil {
+			return Result{}, err
+		}
+		packed := p.chooseDirs()
+		if len(packed) == 0 {
+			p.evenDirs()
+			return Result{Assignments: p.assignments(), Unmet: p.unmet()}, nil
+		}
+		for n, bytes := range packed {
+			roomCaps[n] = int64(float64(bytes) * max(0, 1.01-slack) / 1.0001)
 		}
 	}
-	least, most := len(c.Partitions), 0
-	for _, b := range cluster.Without(c.UpBrokers(), leaving) {
-		least, most = min(least, count[b]), max(most, count[b])
+}
+
+func newPlanning(c *cluster.Cluster, o *Options, roomCaps map[int32]int64) (*planning, error) {
+	p := &planning{fleet: newFleet(c, o), cluster: c, options: o, job: o.job(), dirs: map[logOf]int{}, budget: unlimited}
+	if o.MaxBytes > 0 {
+		p.budget = min(o.MaxBytes, unlimited)
 	}
-	if most-least <= 1 {
-		return 100
+	p.parts = p.readParts(c, nil)
+	if err := p.selectParts(); err != nil {
+		return nil, err
 	}
-	return 100 * least / most
+	p.peers = p.peersFor(p.parts)
+	if err := p.checkBrokers(); err != nil {
+		return nil, err
+	}
+	p.reserveForMoves()
+	p.emptyDirs()
+	p.holdCordoned()
+	for n := range p.nodes {
+		each := &p.nodes[n]
+		each.room, each.fits = p.stores[n].space()
+		if limit, capped := roomCaps[int32(n)]; capped {
+			each.room = min(each.room, limit)
+		}
+	}
+	return p, nil
+}
+
+func (p *planning) run() error {
+	for range mostRounds {
+		moved, met, err := p.place()
+		if err != nil {
+			return err
+		}
+		reordered := p.chooseLeaders()
+		if met || p.job == narrowJob || p.cutShort || !moved && !reordered {
+			break
+		}
+	}
+	return nil
+}
+
+// selectParts sets each partition's replication factor, and holds those that are to be left alone.
+func (p *planning) selectParts() error {
+	o := p.options
+	chosen, err := chooseTopics(p.cluster, o)
+	if err != nil {
+		return err
+	}
+	for i := range p.parts {
+		switch each := &p.parts[i]; {
+		case !chosen[each.Topic]:
+			each.hold = notSelected
+		case each.Moving() || each.MovingDirs():
+			each.hold = alreadyMoving
+		case each.Leader == cluster.NoLeader || len(each.origin) == 0:
+			each.hold = offline
+		case o.ReplicationFactor > 0:
+			each.factor = o.ReplicationFactor
+		}
+	}
+	return nil
+}
+
+func (p *planning) checkBrokers() error {
+	if len(p.peers.all) == 0 {
+		return errors.New("no broker would be left to hold replicas: all are down, cordoned or to be emptied; add one, or name fewer in --remove")
+	}
+	if factor := p.options.ReplicationFactor; factor > len(p.peers.all) {
+		return fmt.Errorf("--replication-factor %d needs as many brokers, and only %d can hold replicas; add brokers, or ask for fewer replicas", factor, len(p.peers.all))
+	}
+	if !slices.ContainsFunc(p.leaderNodes(p.options.Demote), func(n node) bool { return n.share > 0 }) {
+		return errors.New("--demote leaves no broker to lead; name fewer")
+	}
+	if p.job != rebalanceJob {
+		return nil
+	}
+	holds := make([]bool, len(p.nodes))
+	for i := range p.parts {
+		for _, n := range p.parts[i].origin {
+			holds[n] = holds[n] || p.parts[i].hold != notSelected
+		}
+	}
+	var down []int32
+	for n, b := range p.cluster.Brokers {
+		if b.Down && holds[n] && !p.leaving[n] {
+			down = append(down, b.ID)
+		}
+	}
+	if len(down) > 0 {
+		return fmt.Errorf("cannot rebalance with replicas on %s, down now; start what is down, or move its replicas with --remove %s or --replace %d=NEW",
+			units.Brokers(down), units.IDs(down), down[0])
+	}
+	return nil
+}
+
+// holdCordoned deals with Kafka's refusal of any target that names a cordoned
+// broker. A partition on one is left alone, unless it has to change: then it leaves that broker too.
+func (p *planning) holdCordoned() {
+	cordoned := make([]bool, len(p.nodes))
+	for n := range cordoned {
+		cordoned[n] = p.cluster.Brokers[n].Cordoned() && !p.leaving[n]
+	}
+	for i := range p.parts {
+		each := &p.parts[i]
+		if each.hold != free || !slices.ContainsFunc(each.origin, func(n int32) bool { return cordoned[n] }) {
+			continue
+		}
+		places := 0
+		for _, n := range p.peers.all {
+			if !p.mustLeave(each, n) && (p.nodes[n].receives || !each.isNewOn(n)) {
+				places++
+			}
+		}
+		if !p.hasToChange(each) || places < each.factor {
+			each.hold = onCordoned
+			continue
+		}
+		for _, n := range each.origin {
+			if cordoned[n] {
+				each.evicted = append(each.evicted, n)
+			}
+		}
+	}
+}
+
+func (p *planning) assignments() []cluster.Assignment {
+	var plan []cluster.Assignment
+	for i := range p.parts {
+		each := &p.parts[i]
+		if dirs := p.dirsOf(i); each.hold == free && (dirs != nil || !slices.Equal(each.origin, each.replicas)) {
+			plan = append(plan, cluster.Assignment{TopicPartition: each.TopicPartition, Replicas: p.idsOf(each.replicas), LogDirs: dirs})
+		}
+	}
+	return plan
 }

@@ -11,7 +11,10 @@ import (
 	"kafka/internal/cluster"
 )
 
-const nextStep = "`kafka snapshot > FILE` makes a new one"
+const (
+	nextStep      = "`kafka snapshot > FILE` makes a new one"
+	shortestEntry = len(`{"topic":"t","partition":0,"replicas":[1]},`)
+)
 
 var documentStart = regexp.MustCompile(`(?m)^[ \t\r]*\{`)
 
@@ -40,6 +43,10 @@ func decode(data []byte) (*document, error) {
 		syntax    *json.SyntaxError
 		wrongType *json.UnmarshalTypeError
 	)
+	// Growing the list as it is read would take a third of the time.
+	if objects := min(bytes.Count(data, []byte("{")), len(data)/shortestEntry); objects > 10_000 {
+		doc.Partitions = make([]partition, 0, objects)
+	}
 	err := json.Unmarshal(data[start[0]:], &doc)
 	switch {
 	// A later version may have changed a field's type, so its number is the better message.

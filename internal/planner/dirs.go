@@ -1,0 +1,240 @@
+package planner
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"kafka/internal/cluster"
+	"kafka/internal/disks"
+	"kafka/internal/units"
+)
+
+// logOf names the log of a part on a broker.
+type logOf struct {
+	part int
+	node int32
+}
+
+// dirOf returns the dir that holds the partition's log, or will once its moves have ended, or noDir.
+func (p *planning) dirOf(each *part, n int32) int {
+	if each.isNewOn(n) {
+		return noDir
+	}
+	if future := each.FutureOn(p.ids[n]); future != nil {
+		return p.stores[n].DirIndex(future.Dir)
+	}
+	return p.stores[n].DirIndex(disks.Holding(p.cluster, each.Partition, p.ids[n]).Dir)
+}
+
+// reserveForMoves takes the room that copies already under way will need.
+func (p *planning) reserveForMoves() {
+	for i := range p.parts {
+		each := &p.parts[i]
+		if !each.Moving() && !each.MovingDirs() {
+			continue
+		}
+		for _, n := range each.origin {
+			id, s := p.ids[n], &p.stores[n]
+			log := each.FutureOn(id)
+			if log == nil && slices.Contains(each.Adding, id) {
+				if log = each.LogOn(id); log == nil {
+					s.put(each.size)
+				}
+			}
+			if log != nil {
+				s.reserve(s.DirIndex(log.Dir), max(0, each.size-log.SizeBytes))
+			}
+		}
+	}
+}
+
+// inEmptiedDir reports whether the partition's log on the broker is in a dir that --remove names.
+func (p *planning) inEmptiedDir(each *part, n int32) bool {
+	s := &p.stores[n]
+	if each.isNewOn(n) || !slices.Contains(s.emptied, true) {
+		return false
+	}
+	if dir := p.dirOf(each, n); dir != noDir {
+		return s.emptied[dir]
+	}
+	// A dir that is offline lists no logs, but its replicas show as offline.
+	return p.isDead(each, n) && slices.ContainsFunc(s.Dirs, func(d disks.Dir) bool { return d.Offline && p.options.empties(p.ids[n], d.Path) })
+}
+
+func (p *planning) largestFirst(logs []logOf) {
+	slices.SortStableFunc(logs, func(a, b logOf) int { return cmp.Compare(p.parts[b.part].size, p.parts[a.part].size) })
+}
+
+// logsWhere lists the logs of the plan so far that pass the test.
+func (p *planning) logsWhere(test func(each *part, n int32) bool) []logOf {
+	var logs []logOf
+	for i := range p.parts {
+		for _, n := range p.parts[i].replicas {
+			if test(&p.parts[i], n) {
+				logs = append(logs, logOf{i, n})
+			}
+		}
+	}
+	return logs
+}
+
+// emptyDirs sends the logs of the dirs in --remove to their broker's other dirs,
+// and evicts from the broker those that cannot go there.
+func (p *planning) emptyDirs() {
+	if len(p.options.RemoveDisks) == 0 {
+		return
+	}
+	logs := p.logsWhere(func(each *part, n int32) bool { return each.hold == free && !p.leaving[n] && p.inEmptiedDir(each, n) })
+	p.largestFirst(logs)
+	for _, log := range logs {
+		each, dir := &p.parts[log.part], noDir
+		if each.size > p.budget {
+			p.cutShort = true
+			continue
+		}
+		if !p.isDead(each, log.node) {
+			dir = p.stores[log.node].put(each.size)
+		}
+		if dir == noDir {
+			each.evicted = append(each.evicted, log.node)
+		} else {
+			p.dirs[log] = dir
+			p.budget -= each.size
+		}
+	}
+}
+
+// chooseDirs gives a dir to each new replica on a broker that has several. For
+// any broker whose copies do not all fit, it returns the bytes that do.
+func (p *planning) chooseDirs() (packed map[int32]int64) {
+	logs := p.logsWhere(func(each *part, n int32) bool { return len(p.stores[n].Dirs) > 1 && each.isNewOn(n) })
+	p.largestFirst(logs)
+	placed, packed := make([]int64, len(p.nodes)), map[int32]int64{}
+	for _, log := range logs {
+		size := p.parts[log.part].size
+		if p.dirs[log] = p.stores[log.node].put(size); p.dirs[log] == noDir {
+			packed[log.node] = 0
+		} else {
+			placed[log.node] += size
+		}
+	}
+	for n := range packed {
+		packed[n] = placed[n]
+	}
+	return packed
+}
+
+// dirsOf returns the log dirs for a part's entry in the plan, or nil if none is chosen.
+func (p *planning) dirsOf(i int) []string {
+	var paths []string
+	each := &p.parts[i]
+	for k, n := range each.replicas {
+		if dir, chosen := p.dirs[logOf{i, n}]; chosen && dir != p.dirOf(each, n) {
+			if paths == nil {
+				paths = slices.Repeat([]string{cluster.AnyDir}, len(each.replicas))
+			}
+			paths[k] = p.stores[n].Dirs[dir].Path
+		}
+	}
+	return paths
+}
+
+// evenDirs does --disks.
+func (p *planning) evenDirs() {
+	if !p.options.Disks {
+		return
+	}
+	logs := make([][]logOf, len(p.nodes))
+	for _, log := range p.logsWhere(func(_ *part, n int32) bool { return p.counts(n) && len(p.stores[n].Dirs) > 1 }) {
+		logs[log.node] = append(logs[log.node], log)
+	}
+	var unknown, uneven []int32
+	for _, n := range p.peers.all {
+		unplaced := slices.ContainsFunc(logs[n], func(log logOf) bool {
+			return p.plannedDir(log) == noDir && p.parts[log.part].hold == free && !p.isDead(&p.parts[log.part], n)
+		})
+		logs[n] = slices.DeleteFunc(logs[n], func(log logOf) bool { return p.plannedDir(log) == noDir })
+		if len(p.stores[n].Dirs) == 0 || unplaced && len(logs[n]) == 0 {
+			unknown = append(unknown, p.ids[n])
+		} else if len(logs[n]) > 0 && !p.evenDirsOf(n, logs[n]) {
+			uneven = append(uneven, p.ids[n])
+		}
+	}
+	if len(unknown) > 0 {
+		p.dirNotes = append(p.dirNotes, fmt.Sprintf("log dirs were not evened on %s: which dir holds which replica is unknown", units.Brokers(unknown)))
+	}
+	if len(uneven) > 0 && !p.cutShort {
+		p.dirNotes = append(p.dirNotes, fmt.Sprintf("log dirs stay more than %s from even on %s: the logs that can move are too few or too large, or --min-free leaves no room",
+			percent(p.options.Tolerance), units.Brokers(uneven)))
+	}
+}
+
+func (p *planning) plannedDir(log logOf) int {
+	if dir, chosen := p.dirs[log]; chosen {
+		return dir
+	}
+	return p.dirOf(&p.parts[log.part], log.node)
+}
+
+// evenDirsOf evens one broker's dirs, and reports whether they end within the tolerance.
+func (p *planning) evenDirsOf(n int32, logs []logOf) (even bool) {
+	p.largestFirst(logs)
+	store := &p.stores[n]
+	for round := range mostRounds {
+		l := p.dirLayout(n, logs, round == 0)
+		paidFor, moved := l.copied, false
+		cutShort := newSearch(l, min(1, 4/float64(len(p.peers.all)))).solveWithin(p.budget + paidFor)
+		p.budget -= l.copied - paidFor
+		for k, log := range logs {
+			from, to := p.plannedDir(log), int(l.slots[k].node)
+			if from == to {
+				continue
+			}
+			origin := p.dirOf(&p.parts[log.part], n)
+			if from != origin {
+				store.reserve(from, -l.items[k].size)
+			}
+			if to != origin {
+				store.reserve(to, l.items[k].size)
+			}
+			p.dirs[log], moved = to, true
+		}
+		even = l.judge().flawless() && !slices.ContainsFunc(l.measures, func(m *measure) bool { return m.eased })
+		if p.cutShort = p.cutShort || cutShort; even || cutShort || !moved && round > 0 {
+			break
+		}
+	}
+	return even
+}
+
+// dirLayout makes one broker's dirs the nodes. In the first round, a log that is
+// to be copied anyway is at home nowhere, so that it goes where it is most use.
+func (p *planning) dirLayout(n int32, logs []logOf, first bool) *layout {
+	store := &p.stores[n]
+	nodes, capacities := make([]node, len(store.Dirs)), make([]float64, len(store.Dirs))
+	for dir := range nodes {
+		if nodes[dir] = (node{urgency: 1, rack: noRack, fits: unlimited}); store.open[dir] {
+			nodes[dir].share, nodes[dir].receives, capacities[dir] = 1, true, store.dirCapacity(dir)
+			nodes[dir].room = store.roomIn(dir) / int64(len(store.Disks[store.Dirs[dir].Disk].Paths))
+		}
+	}
+	weigh(nodes, capacities)
+	l := &layout{nodes: nodes, peers: newPeers(nodes, nil)}
+	var bytes float64
+	for _, log := range logs {
+		bytes += float64(p.parts[log.part].size)
+	}
+	for _, log := range logs {
+		each, dir := &p.parts[log.part], []int32{int32(p.plannedDir(log))}
+		it := item{size: each.size, home: dir, lead: noNode, cost: bytesOnlyCopyCost + float64(each.size)*float64(len(logs))/max(bytes, 1)}
+		if first && int(dir[0]) != p.dirOf(each, n) {
+			it.home = nil
+			nodes[dir[0]].room += each.size
+		}
+		l.add(it, dir, func(dir int32) bool { return each.hold == free && each.size > 0 && store.open[dir] })
+	}
+	l.index()
+	l.balance(bytesHeld, p.options.Tolerance)
+	return l
+}

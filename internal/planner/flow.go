@@ -1,0 +1,194 @@
+package planner
+
+import (
+	"container/heap"
+	"math"
+)
+
+// A network is a minimum-cost flow problem, solved by the primal-dual method. It
+// starts from flows that are each the cheapest for their own arc, and routes the
+// surpluses that those leave; so the work grows with what has to change.
+type network struct {
+	arcs      []arc // arc i^1 is the reverse of arc i
+	head      []int32
+	surplus   []int32
+	potential []int64
+	// steps is by vertex: at least how many free arcs lie between it and a shortage.
+	steps   []int32
+	current []int32 // by vertex: the first arc not yet ruled out
+	path    []int32
+	// horizon is the most steps that are followed before they are all counted afresh.
+	horizon int32
+}
+
+type arc struct {
+	to, next, spare int32
+	cost            int64
+}
+
+const (
+	noArc       = -1
+	unreachable = math.MaxInt32
+	detour      = 1
+)
+
+func (g *network) addVertex(supply int32) int32 {
+	g.head = append(g.head, noArc)
+	g.surplus = append(g.surplus, supply)
+	return int32(len(g.head) - 1)
+}
+
+// addArc adds an arc with a flow, which must fill it if its cost is negative and
+// be zero if that is positive.
+func (g *network) addArc(from, to, capacity, flow int32, cost int64) int32 {
+	id := int32(len(g.arcs))
+	g.arcs = append(g.arcs, arc{to, g.head[from], capacity - flow, cost}, arc{from, g.head[to], flow, -cost})
+	g.head[from], g.head[to] = id, id+1
+	g.surplus[from] -= flow
+	g.surplus[to] += flow
+	return id
+}
+
+// addRising adds arcs on which the k-th unit costs costOf(k), which must never fall.
+// They carry as much of from's surplus as is free.
+func (g *network) addRising(from, to, capacity int32, costOf func(k int32) int64) {
+	for k := int32(1); k <= capacity; {
+		cost, width := costOf(k), int32(1)
+		for k+width <= capacity && costOf(k+width) == cost {
+			width++
+		}
+		var flow int32
+		if cost < 0 {
+			flow = width
+		} else if cost == 0 {
+			flow = max(0, min(width, g.surplus[from]))
+		}
+		g.addArc(from, to, width, flow, cost)
+		k += width
+	}
+}
+
+func (g *network) carries(id int32) bool { return g.arcs[id^1].spare > 0 }
+
+func (g *network) reducedCost(from int32, a *arc) int64 {
+	return a.cost + g.potential[from] - g.potential[a.to]
+}
+
+func (g *network) solve() {
+	count := len(g.head)
+	g.potential, g.steps, g.current = make([]int64, count), make([]int32, count), make([]int32, count)
+	distance := make([]int64, count)
+	for more := true; more; more = g.raisePotentials(distance) {
+		for g.countSteps() {
+			for v := range g.surplus {
+				for g.surplus[v] > 0 && g.steps[v] < unreachable {
+					g.route(int32(v))
+				}
+			}
+		}
+	}
+}
+
+func (g *network) isFree(from int32, a *arc) bool { return a.spare > 0 && g.reducedCost(from, a) == 0 }
+
+// countSteps sets steps, and reports whether any surplus can reach a shortage.
+func (g *network) countSteps() (reached bool) {
+	queue := g.current[:0]
+	for v, surplus := range g.surplus {
+		if g.steps[v] = unreachable; surplus < 0 {
+			g.steps[v], queue = 0, append(queue, int32(v))
+		}
+	}
+	for i := 0; i < len(queue); i++ {
+		v := queue[i]
+		if g.surplus[v] > 0 {
+			reached, g.horizon = true, g.steps[v]+detour
+		}
+		for id := g.head[v]; id != noArc; id = g.arcs[id].next {
+			if from := g.arcs[id].to; g.arcs[id^1].spare > 0 && g.steps[from] == unreachable && g.isFree(from, &g.arcs[id^1]) {
+				g.steps[from], queue = g.steps[v]+1, append(queue, from)
+			}
+		}
+	}
+	copy(g.current, g.head)
+	return reached
+}
+
+// route tries to send one unit from source to a shortage, always one step nearer,
+// backing out of dead ends.
+func (g *network) route(source int32) {
+	g.path = g.path[:0]
+	for v := source; g.surplus[v] >= 0; {
+		id := g.current[v]
+		for id != noArc && (g.arcs[id].spare == 0 || g.steps[g.arcs[id].to] != g.steps[v]-1 || !g.isFree(v, &g.arcs[id])) {
+			id = g.arcs[id].next
+		}
+		if g.current[v] = id; id != noArc {
+			g.path, v = append(g.path, id), g.arcs[id].to
+			continue
+		}
+		if g.recount(v); g.steps[source] == unreachable {
+			return
+		}
+		if last := len(g.path) - 1; last >= 0 {
+			g.path, v = g.path[:last], g.arcs[g.path[last]^1].to
+		}
+	}
+	for _, id := range g.path {
+		g.arcs[id].spare--
+		g.arcs[id^1].spare++
+	}
+	g.surplus[source]--
+	g.surplus[g.arcs[g.path[len(g.path)-1]].to]++
+}
+
+// recount sets the steps of a dead end from its neighbours'.
+func (g *network) recount(v int32) {
+	g.steps[v], g.current[v] = unreachable, g.head[v]
+	for id := g.head[v]; id != noArc; id = g.arcs[id].next {
+		if a := &g.arcs[id]; g.isFree(v, a) && g.steps[a.to] < min(g.steps[v], g.horizon) {
+			g.steps[v] = g.steps[a.to] + 1
+		}
+	}
+}
+
+// raisePotentials makes the cheapest way from a surplus to a shortage free, by
+// Dijkstra's algorithm, and reports whether there is one.
+func (g *network) raisePotentials(distance []int64) bool {
+	var queue frontier[int64]
+	for v, surplus := range g.surplus {
+		if distance[v] = math.MaxInt64; surplus > 0 {
+			distance[v], queue = 0, append(queue, ranked[int64]{0, int32(v)})
+		}
+	}
+	var level []int32 // vertices at the current distance, which need no heap
+	for len(queue) > 0 {
+		nearest := heap.Pop(&queue).(ranked[int64])
+		if nearest.rank > distance[nearest.id] {
+			continue
+		}
+		for level = append(level, nearest.id); len(level) > 0; {
+			v := level[len(level)-1]
+			level = level[:len(level)-1]
+			if g.surplus[v] < 0 {
+				for u := range g.potential {
+					g.potential[u] += min(distance[u], nearest.rank)
+				}
+				return true
+			}
+			for id := g.head[v]; id != noArc; id = g.arcs[id].next {
+				a := &g.arcs[id]
+				d := nearest.rank + g.reducedCost(v, a)
+				if a.spare == 0 || d >= distance[a.to] {
+					continue
+				}
+				if distance[a.to] = d; d == nearest.rank {
+					level = append(level, a.to)
+				} else {
+					heap.Push(&queue, ranked[int64]{d, a.to})
+				}
+			}
+		}
+	}
+	return false
+}

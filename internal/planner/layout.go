@@ -1,0 +1,235 @@
+package planner
+
+import (
+	"math"
+	"slices"
+)
+
+// A layout is the problem that the search solves: items, each with a slot for
+// every copy, to be spread over nodes. It serves for replicas on brokers, for
+// leaders on brokers, and for logs on one broker's directories.
+type layout struct {
+	nodes []node
+	items []item // those of one topic are neighbours
+	slots []slot
+	peers peers
+
+	measures []*measure
+	topics   []topic
+	// topicRule is how topics are held to their shares.
+	topicRule topicRule
+	// narrow forbids any copy beyond those that the slots already stand for.
+	narrow bool
+	// keepsRacks makes a wider spread over racks no reason to move.
+	keepsRacks bool
+	// budget caps copied.
+	budget, copied int64
+	// leadCost is the cost of taking an item off the node that leads it.
+	leadCost float64
+	// dearest is the highest cost of one copy.
+	dearest float64
+
+	incoming []int64   // by node: bytes copied to it
+	onNode   [][]int32 // by node: its movable slots
+	movable  []int32   // every movable slot
+	weights  weights
+}
+
+type node struct {
+	// share is the node's size beside its peers. At 0 the rules ignore the node.
+	share float64
+	// urgency multiplies the penalties of the node.
+	urgency  float64
+	rack     int32 // or noRack
+	receives bool
+	// room is how many bytes may be copied to the node, and fits how many in one piece.
+	room, fits int64
+}
+
+const (
+	noRack    = -1
+	noNode    = -1
+	unlimited = math.MaxInt64 / 4
+)
+
+type item struct {
+	size, rate int64
+	cost       float64 // of one copy, in average replicas
+	home       []int32 // the nodes that have a copy already
+	barred     []int32 // nodes that it may not go to
+	only       []int32 // if set, the only nodes that it may go to
+	topic      int32
+	lead       int32 // or noNode
+	first, end int32 // its slots
+}
+
+type slot struct {
+	item, node int32
+	// index is the slot's place in onNode, or pinned.
+	index int32
+}
+
+const pinned = -1
+
+// A move sends a slot to another node.
+type move struct{ slot, to int32 }
+
+// add appends an item that lies on the given nodes.
+func (l *layout) add(it item, nodes []int32, canMove func(node int32) bool) {
+	it.first = int32(len(l.slots))
+	for _, n := range nodes {
+		s := slot{item: int32(len(l.items)), node: n}
+		if !canMove(n) {
+			s.index = pinned
+		}
+		l.slots = append(l.slots, s)
+	}
+	it.end = int32(len(l.slots))
+	// The order of a replica list must not steer the search.
+	slices.SortFunc(l.slots[it.first:], func(a, b slot) int { return int(a.node - b.node) })
+	l.items = append(l.items, it)
+}
+
+// index builds the running totals, once every item has been added.
+func (l *layout) index() {
+	l.incoming = make([]int64, len(l.nodes))
+	l.onNode = make([][]int32, len(l.nodes))
+	for i := range l.slots {
+		s := &l.slots[i]
+		it := &l.items[s.item]
+		if !it.isHome(s.node) {
+			l.incoming[s.node] += it.size
+			l.copied += it.size
+		}
+		if s.index != pinned {
+			s.index = int32(len(l.onNode[s.node]))
+			l.onNode[s.node] = append(l.onNode[s.node], int32(i))
+			l.movable = append(l.movable, int32(i))
+			l.dearest = max(l.dearest, it.cost+l.leadCost)
+		}
+	}
+	l.indexTopics()
+}
+
+func (it *item) isHome(n int32) bool { return slices.Contains(it.home, n) }
+
+func (l *layout) itemOf(s int32) *item { return &l.items[l.slots[s].item] }
+
+func (l *layout) slotsOf(it *item) []slot { return l.slots[it.first:it.end] }
+
+// nodesOf appends the nodes that the item lies on.
+func (l *layout) nodesOf(buffer []int32, it *item) []int32 {
+	for _, s := range l.slotsOf(it) {
+		buffer = append(buffer, s.node)
+	}
+	return buffer
+}
+
+// costAt is what it costs to have a copy of the item on the node.
+func (l *layout) costAt(it *item, n int32) float64 {
+	switch {
+	case n == it.lead:
+		return -l.leadCost
+	case it.isHome(n):
+		return 0
+	}
+	return it.cost
+}
+
+// targets lists the nodes worth trying for a slot; allowed has the last word.
+func (l *layout) targets(s int32) []int32 {
+	if only := l.itemOf(s).only; only != nil {
+		return only
+	}
+	return l.peers.around(l.slots[s].node)
+}
+
+// allowed reports whether a move is possible, leaving aside racks and room.
+func (l *layout) allowed(m move) bool {
+	s := l.slots[m.slot]
+	it, to := &l.items[s.item], &l.nodes[m.to]
+	if s.index == pinned || to.share == 0 {
+		return false
+	}
+	for _, other := range l.slotsOf(it) {
+		if other.node == m.to {
+			return false
+		}
+	}
+	if it.only != nil {
+		return slices.Contains(it.only, m.to)
+	}
+	if it.isHome(m.to) {
+		return true
+	}
+	return to.receives && it.size <= to.fits && !slices.Contains(it.barred, m.to) && (!l.narrow || !it.isHome(s.node))
+}
+
+// racksLost is how many racks fewer the item spans after the move: -1, 0 or 1.
+func (l *layout) racksLost(m move) int {
+	s := l.slots[m.slot]
+	from, to := l.nodes[s.node].rack, l.nodes[m.to].rack
+	if from == to {
+		return 0
+	}
+	leaves, joins := 1, 1
+	for _, other := range l.slotsOf(&l.items[s.item]) {
+		switch rack := l.nodes[other.node].rack; {
+		case other.node == s.node:
+		case rack == from:
+			leaves = 0
+		case rack == to:
+			joins = 0
+		}
+	}
+	return leaves - joins
+}
+
+func (l *layout) apply(m move) {
+	s := &l.slots[m.slot]
+	it, from := &l.items[s.item], s.node
+	if !it.isHome(from) {
+		l.incoming[from] -= it.size
+		l.copied -= it.size
+	}
+	if !it.isHome(m.to) {
+		l.incoming[m.to] += it.size
+		l.copied += it.size
+	}
+	for _, each := range l.measures {
+		each.load[from] -= each.of[s.item]
+		each.load[m.to] += each.of[s.item]
+	}
+	if counts := l.topics[it.topic].counts; counts != nil {
+		counts[from]--
+		counts[m.to]++
+	}
+	list := l.onNode[from]
+	last := list[len(list)-1]
+	list[s.index], l.slots[last].index = last, s.index
+	l.onNode[from] = list[:len(list)-1]
+	s.node, s.index = m.to, int32(len(l.onNode[m.to]))
+	l.onNode[m.to] = append(l.onNode[m.to], m.slot)
+}
+
+// save returns the node of every slot, for restore.
+func (l *layout) save() []int32 {
+	nodes := make([]int32, len(l.slots))
+	for i, s := range l.slots {
+		nodes[i] = s.node
+	}
+	return nodes
+}
+
+func (l *layout) restore(nodes []int32) {
+	for _, s := range l.movable {
+		if l.slots[s].node != nodes[s] {
+			l.apply(move{s, nodes[s]})
+		}
+	}
+}
+
+// overflow is how many bytes more are copied to the node than it has room for.
+func (l *layout) overflow(n int32, more int64) int64 {
+	return max(0, l.incoming[n]+more-l.nodes[n].room)
+}

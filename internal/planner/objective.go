@@ -1,0 +1,183 @@
+package planner
+
+import "math"
+
+// weights say what a broken rule costs, in copies of an average replica.
+type weights struct {
+	// topic is the cost of one topicFault.
+	topic float64
+	// stiffness, if set, makes every band a spring: it is the price of a node that is
+	// outside by its whole mean. Otherwise slope and step apply.
+	stiffness float64
+	// slope is the cost of each average replica outside a band, and step that of being outside at all.
+	slope, step [quantities]float64
+	// pull draws loads to the mean even inside their bands.
+	pull [quantities]float64
+}
+
+// maxPrice is the most bytes that are worth copying to bring one byte into its
+// band. Without it, a rule that cannot be met would justify any shuffle.
+const maxPrice = 20
+
+// price is what one more unit of the measure costs on the node, under springs.
+func (l *layout) price(m *measure, n int32) float64 {
+	stretch := m.bands[n].beyond(float64(m.load[n]) + m.shift[n])
+	return max(-maxPrice, min(maxPrice, stretch*m.perMean[n]*l.weights.stiffness)) * m.unit
+}
+
+// springEnergy is the integral of price.
+func (l *layout) springEnergy(m *measure, n int32, load int64) float64 {
+	stretch := math.Abs(m.bands[n].beyond(float64(load) + m.shift[n]))
+	rate := m.perMean[n] * l.weights.stiffness
+	if stretch*rate > maxPrice {
+		return maxPrice * (stretch - maxPrice/rate/2) * m.unit
+	}
+	return rate * stretch * stretch / 2 * m.unit
+}
+
+// strain is the distance outside the band, counted for more the further it is.
+func (m *measure) strain(n int32, load int64) float64 {
+	off := math.Abs(m.bands[n].beyond(float64(load)))
+	return off * (1 + 2*off*m.perMean[n]) * m.unit
+}
+
+// An effect is what a chain of moves changes. Less is better throughout.
+type effect struct {
+	racksLost int
+	overflow  int64
+	copied    int64
+	cost      float64 // of copies and lost leaders
+	// coarse is the penalty for counts and for being outside a band, and fine for how far outside.
+	coarse, fine float64
+	strain       float64 // fine, before it is weighted
+}
+
+func (e effect) total() float64 { return e.cost + e.coarse + e.fine }
+
+// A touch is what a chain does to one node.
+type touch struct {
+	node     int32
+	incoming int64
+	load     [quantities]int64 // in the order of layout.measures
+}
+
+type topicTouch struct{ topic, node, count int32 }
+
+// effectOf weighs a chain of allowed moves, each of a different item.
+func (l *layout) effectOf(chain []move) (e effect) {
+	touches, topicTouches := make([]touch, 0, 6), make([]topicTouch, 0, 8)
+	for _, m := range chain {
+		s := l.slots[m.slot]
+		it := &l.items[s.item]
+		// One partition's racks do not pay for another's.
+		if lost := l.racksLost(m); lost > 0 || lost < 0 && e.racksLost == 0 && !l.keepsRacks {
+			e.racksLost = lost
+		}
+		e.cost += l.costAt(it, m.to) - l.costAt(it, s.node)
+		for end, n := range [2]int32{s.node, m.to} {
+			sign := int64(2*end - 1)
+			i := 0
+			for i < len(touches) && touches[i].node != n {
+				i++
+			}
+			if i == len(touches) {
+				touches = append(touches, touch{node: n})
+			}
+			for k, each := range l.measures {
+				touches[i].load[k] += sign * each.of[s.item]
+			}
+			if !it.isHome(n) {
+				touches[i].incoming += sign * it.size
+			}
+			topicTouches = addTopicTouch(topicTouches, topicTouch{it.topic, n, int32(sign)})
+		}
+	}
+	for i := range touches {
+		l.weighTouch(&e, &touches[i])
+	}
+	for _, each := range topicTouches {
+		if t := &l.topics[each.topic]; each.count != 0 && l.topicRule != topicsFree {
+			count := l.topicCount(t, each.node)
+			e.coarse += l.weights.topic * (l.topicFault(t, each.node, count+each.count) - l.topicFault(t, each.node, count))
+		}
+	}
+	return e
+}
+
+func addTopicTouch(touches []topicTouch, t topicTouch) []topicTouch {
+	for i := range touches {
+		if touches[i].topic == t.topic && touches[i].node == t.node {
+			touches[i].count += t.count
+			return touches
+		}
+	}
+	return append(touches, t)
+}
+
+func (l *layout) weighTouch(e *effect, t *touch) {
+	w, n := &l.weights, t.node
+	e.copied += t.incoming
+	e.overflow += l.overflow(n, t.incoming) - l.overflow(n, 0)
+	for k, m := range l.measures {
+		before, after := m.load[n], m.load[n]+t.load[k]
+		if before == after {
+			continue
+		}
+		if w.stiffness > 0 {
+			e.coarse += l.springEnergy(m, n, after) - l.springEnergy(m, n, before)
+			continue
+		}
+		e.fine += w.pull[m.quantity] * float64(after-before) * float64(after+before) * m.perMean[n] * m.unit
+		was, is := m.strain(n, before), m.strain(n, after)
+		urgency := l.nodes[n].urgency
+		if m.quantity.whole() {
+			e.coarse += urgency * w.slope[m.quantity] * (is - was)
+			continue
+		}
+		e.strain += is - was
+		e.fine += urgency * w.slope[m.quantity] * (is - was)
+		if was == 0 && is > 0 {
+			e.coarse += urgency * w.step[m.quantity]
+		} else if was > 0 && is == 0 {
+			e.coarse -= urgency * w.step[m.quantity]
+		}
+	}
+}
+
+// affords reports whether the effect keeps to racks, room and the budget, which are never traded for anything.
+func (l *layout) affords(e effect) bool {
+	return e.racksLost <= 0 && e.overflow <= 0 && (e.copied <= 0 || l.copied+e.copied <= l.budget)
+}
+
+// worthIt reports whether the effect gains at least margin.
+func (l *layout) worthIt(e effect, margin float64) bool {
+	switch {
+	case !l.affords(e):
+		return false
+	case e.racksLost < 0 || e.overflow < 0:
+		return true
+	}
+	return e.total() <= -margin && (e.coarse < 0 || e.copied <= 0 || e.cost <= -e.strain*maxPrice)
+}
+
+// try applies the chain if it is worth it.
+func (l *layout) try(chain []move, margin float64) (effect, bool) {
+	e := l.effectOf(chain)
+	if !l.worthIt(e, margin) {
+		return e, false
+	}
+	for _, m := range chain {
+		l.apply(m)
+	}
+	return e, true
+}
+
+// hasItem reports whether the chain moves a copy of the slot's item.
+func (l *layout) hasItem(chain []move, s int32) bool {
+	for _, m := range chain {
+		if l.slots[m.slot].item == l.slots[s].item {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,177 @@
+package planner
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"kafka/internal/cluster"
+	"kafka/internal/units"
+)
+
+// Disk names one log dir of one broker.
+type Disk struct {
+	Broker int32
+	Dir    string
+}
+
+// Options are the planning flags.
+type Options struct {
+	// Topics and ExcludeTopics hold names or globs. No Topics means all.
+	Topics, ExcludeTopics []string
+	ExcludeInternal       bool
+	Onto, Remove, Demote  []int32
+	RemoveDisks           []Disk
+	Replace               map[int32]int32 // old -> new
+	ReplicationFactor     int             // 0 keeps each partition's own
+
+	LeadersOnly, BytesOnly, FixRacks, Disks, Rebalance, Traffic bool
+
+	IgnoreRacks bool
+	Tolerance   float64 // a fraction
+	MaxBytes    int64   // 0 is no limit
+	MinFree     float64 // a fraction
+}
+
+// A job says which replicas may be copied beyond those that the flags require.
+type job int
+
+const (
+	narrowJob    job = iota // none
+	fillJob                 // those that fill the brokers in Onto
+	rebalanceJob            // any
+)
+
+func (o *Options) job() job {
+	requires := len(o.Remove)+len(o.RemoveDisks)+len(o.Replace) > 0 || o.ReplicationFactor > 0 || o.FixRacks
+	switch {
+	case o.LeadersOnly:
+		return narrowJob
+	case o.Rebalance:
+		return rebalanceJob
+	case len(o.Onto) > 0 && !requires:
+		return fillJob
+	case o.BytesOnly || !requires && len(o.Demote) == 0 && !o.Disks:
+		return rebalanceJob
+	}
+	return narrowJob
+}
+
+func (o *Options) replaced() []int32 { return slices.Sorted(maps.Keys(o.Replace)) }
+
+func (o *Options) check(c *cluster.Cluster) error {
+	if err := o.checkValues(); err != nil {
+		return err
+	}
+	if err := o.checkNames(c); err != nil {
+		return err
+	}
+	return o.checkRoles(c)
+}
+
+func (o *Options) checkValues() error {
+	switch {
+	case !(o.Tolerance >= 0 && o.Tolerance < 1):
+		return errors.New("--tolerance must be at least 0 and under 100 percent")
+	case !(o.MinFree >= 0 && o.MinFree < 1):
+		return errors.New("--min-free must be at least 0 and under 100 percent")
+	case o.MaxBytes < 0:
+		return errors.New("--max-bytes must be more than 0")
+	case o.ReplicationFactor < 0:
+		return errors.New("--replication-factor must be 1 or more")
+	case o.BytesOnly && o.Traffic:
+		return errors.New("--bytes-only leaves traffic as it is, and --traffic evens it; drop one of them")
+	case o.FixRacks && o.IgnoreRacks:
+		return errors.New("--fix-racks cannot work while racks are ignored; drop one of them")
+	}
+	for _, copying := range []struct {
+		flag  string
+		given bool
+	}{
+		{"--onto", len(o.Onto) > 0}, {"--remove", len(o.Remove)+len(o.RemoveDisks) > 0}, {"--replace", len(o.Replace) > 0},
+		{"--replication-factor", o.ReplicationFactor > 0}, {"--bytes-only", o.BytesOnly}, {"--fix-racks", o.FixRacks}, {"--disks", o.Disks},
+	} {
+		if o.LeadersOnly && copying.given {
+			return fmt.Errorf("--leaders-only keeps every replica where it is, and %s changes that; drop one of them", copying.flag)
+		}
+	}
+	return nil
+}
+
+func (o *Options) checkNames(c *cluster.Cluster) error {
+	var withDisks []int32
+	for _, d := range o.RemoveDisks {
+		withDisks = append(withDisks, d.Broker)
+	}
+	for _, named := range []struct {
+		flag string
+		ids  []int32
+	}{
+		{"--onto", o.Onto}, {"--remove", o.Remove}, {"--remove", withDisks}, {"--demote", o.Demote},
+		{"--replace", o.replaced()}, {"--replace", slices.Sorted(maps.Values(o.Replace))},
+	} {
+		for _, id := range named.ids {
+			if c.Broker(id) == nil {
+				return fmt.Errorf("%s names broker %d, which the cluster does not have; `kafka status` lists those that it has", named.flag, id)
+			}
+		}
+	}
+	for _, d := range o.RemoveDisks {
+		b := c.Broker(d.Broker)
+		if b.LogDirs == nil {
+			return fmt.Errorf("--remove names a log dir of broker %d, whose log dirs are unknown; bring it up, or empty it whole with --remove %d", b.ID, b.ID)
+		}
+		if b.LogDir(d.Dir) == nil {
+			var paths []string
+			for _, dir := range b.LogDirs {
+				paths = append(paths, dir.Path)
+			}
+			return fmt.Errorf("--remove names log dir %q, which broker %d does not have; it has %s", d.Dir, b.ID, units.Some(paths, 12))
+		}
+	}
+	return nil
+}
+
+// checkRoles refuses brokers that are told to receive, and cannot.
+func (o *Options) checkRoles(c *cluster.Cluster) error {
+	canReceive := func(flag string, id int32) error {
+		_, replaced := o.Replace[id]
+		switch b := c.Broker(id); {
+		case replaced || slices.Contains(o.Remove, id):
+			return fmt.Errorf("%s sends replicas to broker %d, which is also to be emptied; name it once", flag, id)
+		case b.Down:
+			return fmt.Errorf("%s sends replicas to broker %d, which is down; start it, or name another", flag, id)
+		case b.LogDirs != nil && !slices.ContainsFunc(b.LogDirs, func(d cluster.LogDir) bool { return o.isOpen(id, d) }):
+			return fmt.Errorf("%s sends replicas to broker %d, whose log dirs are all cordoned, offline or to be emptied; name another", flag, id)
+		}
+		return nil
+	}
+	for _, id := range o.Onto {
+		if err := canReceive("--onto", id); err != nil {
+			return err
+		}
+	}
+	for _, old := range o.replaced() {
+		id := o.Replace[old]
+		if err := canReceive("--replace", id); err != nil {
+			return err
+		}
+		if slices.Contains(o.Remove, old) {
+			return fmt.Errorf("broker %d is in both --remove and --replace; name it once", old)
+		}
+		if len(o.Onto) > 0 && !slices.Contains(o.Onto, id) {
+			return fmt.Errorf("--replace sends replicas to broker %d, which --onto leaves out; add it there", id)
+		}
+	}
+	return nil
+}
+
+func (o *Options) empties(broker int32, dir string) bool {
+	return slices.Contains(o.RemoveDisks, Disk{broker, dir})
+}
+
+// isOpen reports whether a log dir may receive logs.
+func (o *Options) isOpen(broker int32, d cluster.LogDir) bool {
+	return !d.Offline && !d.Cordoned && !o.empties(broker, d.Path)
+}

@@ -1,0 +1,107 @@
+package planner
+
+import (
+	"slices"
+
+	"kafka/internal/cluster"
+)
+
+// A part is a partition while it is being planned. Its brokers are nodes of the fleet.
+type part struct {
+	*cluster.Partition
+	size, rate int64
+	// origin is where it is, or is already moving to; replicas is where the plan has it so far.
+	origin, replicas []int32
+	// evicted lists brokers that it must leave though they stay in service.
+	evicted []int32
+	topic   int32
+	factor  int
+	// lead is the broker that can lead it without a change, or noNode.
+	lead int32
+	hold hold
+}
+
+// A hold is why a partition gets no new assignment.
+type hold uint8
+
+const (
+	free hold = iota
+	notSelected
+	alreadyMoving
+	offline
+	onCordoned
+	overBudget
+)
+
+// readParts returns the cluster's partitions, each at its entry in plan if it has one.
+func (f *fleet) readParts(c *cluster.Cluster, plan []cluster.Assignment) []part {
+	planned := make(map[cluster.TopicPartition][]int32, len(plan))
+	for _, a := range plan {
+		planned[a.TopicPartition] = a.Replicas
+	}
+	parts := make([]part, len(c.Partitions))
+	nodes := make([]int32, 0, 3*len(parts))
+	topic := int32(-1)
+	for i := range parts {
+		p := &c.Partitions[i]
+		if i == 0 || p.Topic != c.Partitions[i-1].Topic {
+			topic++
+		}
+		ids, found := planned[p.TopicPartition]
+		if !found {
+			ids = p.Target()
+		}
+		start := len(nodes)
+		nodes = f.indexes(nodes, ids)
+		origin := slices.Clip(nodes[start:])
+		parts[i] = part{
+			Partition: p, size: max(p.SizeBytes, 0), rate: max(p.BytesInPerSec, 0),
+			origin: origin, replicas: origin, topic: topic, factor: len(origin),
+		}
+	}
+	return parts
+}
+
+// peersFor groups the brokers for the replication factors that the parts will have.
+func (f *fleet) peersFor(parts []part) peers {
+	var factors []int
+	for i := range parts {
+		if !slices.Contains(factors, parts[i].factor) {
+			factors = append(factors, parts[i].factor)
+		}
+	}
+	return newPeers(f.nodes, factors)
+}
+
+// touched reports whether the plan changes which brokers hold the partition.
+func (p *part) touched() bool { return !cluster.SameBrokers(p.origin, p.replicas) }
+
+func (p *part) isNewOn(n int32) bool { return !slices.Contains(p.origin, n) }
+
+// lags reports whether the broker has a replica that is out of sync.
+func (f *fleet) lags(p *part, n int32) bool { return !p.isNewOn(n) && !p.InSync(f.ids[n]) }
+
+// mustLeave reports whether the flags take the partition off the broker.
+func (f *fleet) mustLeave(p *part, n int32) bool {
+	return f.leaving[n] || slices.Contains(p.evicted, n)
+}
+
+// inOrderOf returns the brokers of to in the order of from, each newcomer in
+// the place of one that left, of its own rack if there is one: [1,2,3] and {1,3,4} give [1,4,3].
+func inOrderOf(nodes []node, from, to []int32) []int32 {
+	if cluster.SameBrokers(from, to) {
+		return from
+	}
+	ordered := slices.Clone(from)
+	newcomers := slices.Clone(cluster.Without(to, from))
+	for _, anyRack := range []bool{false, true} {
+		for i, old := range ordered {
+			k := slices.IndexFunc(newcomers, func(n int32) bool { return anyRack || nodes[n].rack == nodes[old].rack })
+			if k >= 0 && !slices.Contains(to, old) {
+				ordered[i] = newcomers[k]
+				newcomers = slices.Delete(newcomers, k, k+1)
+			}
+		}
+	}
+	return append(slices.DeleteFunc(ordered, func(n int32) bool { return !slices.Contains(to, n) }), newcomers...)
+}

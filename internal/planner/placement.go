@@ -1,0 +1,204 @@
+package planner
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"kafka/internal/cluster"
+	"kafka/internal/units"
+)
+
+// Costs, in copies of an average replica's bytes.
+const (
+	// perCopyCost keeps the number of copies near its least too.
+	perCopyCost = 0.15
+	// bytesOnlyCopyCost only makes one large move beat many small ones.
+	bytesOnlyCopyCost = 0.02
+	// leaderCost, a share of either, moves a follower where that does as well as a leader.
+	leaderCost = 0.2
+)
+
+// ontoUrgency puts the balance of the brokers being filled before that of the rest.
+const ontoUrgency = 1e5
+
+// place makes one round of changes to which brokers hold what. It reports whether
+// it changed anything, and whether the rules are met, so that another would not.
+func (p *planning) place() (moved, met bool, err error) {
+	nodes := p.nodesWithRoomLeft()
+	seeds, err := p.require(nodes)
+	if err != nil {
+		return false, false, err
+	}
+	l, order := p.placementLayout(nodes, seeds)
+	s := newSearch(l, 1)
+	s.topicsFirst = len(p.options.Topics) > 0 && slices.ContainsFunc(p.parts, func(each part) bool { return each.hold == notSelected })
+	p.cutShort = s.solveWithin(p.budget) || p.cutShort
+	p.budget -= l.copied
+	if err := p.checkRoom(l, order); err != nil {
+		return false, false, err
+	}
+	var placed []int32
+	for k, i := range order {
+		placed = l.nodesOf(placed[:0], &l.items[k])
+		moved = p.settleOn(&p.parts[i], placed) || moved
+	}
+	verdict := l.judge()
+	eased := slices.ContainsFunc(l.measures, func(m *measure) bool { return m.eased })
+	return moved, verdict.flawless() && verdict.racksShort == 0 && !eased, nil
+}
+
+// nodesWithRoomLeft returns the brokers, less the room that earlier rounds took.
+func (p *planning) nodesWithRoomLeft() []node {
+	nodes := slices.Clone(p.nodes)
+	for i := range p.parts {
+		for _, n := range p.parts[i].replicas {
+			if p.parts[i].isNewOn(n) {
+				nodes[n].room -= p.parts[i].size
+			}
+		}
+	}
+	for n := range nodes {
+		if len(p.options.Onto) > 0 && p.job != narrowJob && nodes[n].receives {
+			nodes[n].urgency = ontoUrgency
+		}
+	}
+	return nodes
+}
+
+// placementLayout returns the layout of the replicas, and the part behind each of its items.
+func (p *planning) placementLayout(nodes []node, seeds [][]int32) (*layout, []int) {
+	o := p.options
+	l := &layout{nodes: nodes, peers: p.peers, topicRule: topicsEven, narrow: p.job == narrowJob, keepsRacks: p.job == fillJob}
+	overhead := perCopyCost
+	if o.BytesOnly {
+		l.topicRule, overhead = topicsFree, bytesOnlyCopyCost
+	}
+	l.leadCost = leaderCost * overhead
+
+	var bytes, copies float64
+	for i := range p.parts {
+		bytes += float64(p.parts[i].size) * float64(p.parts[i].factor)
+		copies += float64(p.parts[i].factor)
+	}
+	l.items, l.slots = make([]item, 0, len(p.parts)), make([]slot, 0, int(copies))
+	order := p.searchOrder()
+	for _, i := range order {
+		each := &p.parts[i]
+		it := item{size: each.size, rate: each.rate, cost: overhead + float64(each.size)*copies/max(bytes, 1), barred: each.evicted}
+		if !o.BytesOnly {
+			it.topic = each.topic
+		}
+		p.addPart(l, it, each, seeds[i])
+	}
+	l.index()
+	l.balance(bytesHeld, o.Tolerance)
+	if !o.BytesOnly {
+		l.balance(copiesHeld, o.Tolerance)
+		if slices.ContainsFunc(p.parts, func(each part) bool { return each.factor > 1 }) {
+			l.limit(soleCopies, bandAround(float64(len(p.parts))/float64(len(p.peers.all)), o.Tolerance, true).high)
+		}
+	}
+	if o.Traffic {
+		l.balance(traffic, o.Tolerance)
+	}
+	return l, order
+}
+
+// searchOrder puts the partitions that are best moved first: each topic's
+// smallest, or the cluster's largest when only bytes matter.
+func (p *planning) searchOrder() []int {
+	order := make([]int, len(p.parts))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(i, j int) int {
+		a, b := &p.parts[i], &p.parts[j]
+		if p.options.BytesOnly {
+			return cmp.Or(cmp.Compare(b.size, a.size), i-j)
+		}
+		return cmp.Or(cmp.Compare(a.topic, b.topic), cmp.Compare(a.size, b.size), i-j)
+	})
+	return order
+}
+
+// addPart adds a partition to the layout, at its seed if it has one.
+func (p *planning) addPart(l *layout, it item, each *part, seed []int32) {
+	it.home, it.lead = each.replicas, noNode
+	if len(each.replicas) > 0 {
+		it.lead = each.replicas[0]
+	}
+	// A partition with a dead replica is not put through more than it has to be.
+	optional := each.hold == free && p.job != narrowJob && !slices.ContainsFunc(each.replicas, func(n int32) bool {
+		return p.isDead(each, n) && (seed == nil || slices.Contains(seed, n))
+	})
+	if seed == nil {
+		l.add(it, each.replicas, func(n int32) bool { return optional && p.counts(n) })
+		return
+	}
+	it.home = slices.DeleteFunc(slices.Clone(each.replicas), func(n int32) bool {
+		return !slices.Contains(seed, n) && (p.mustLeave(each, n) || p.lags(each, n) || !p.counts(n))
+	})
+	if !it.isHome(it.lead) {
+		it.lead = noNode
+	}
+	hasSpare := len(cluster.Without(it.home, seed)) > 0
+	l.add(it, seed, func(n int32) bool {
+		switch {
+		case optional || !p.counts(n):
+			return p.counts(n)
+		case it.isHome(n):
+			return hasSpare && p.job == narrowJob && p.ids[n] != each.Leader
+		}
+		return !slices.ContainsFunc(each.replicas, func(old int32) bool { heir, named := p.heir(old); return named && heir == n })
+	})
+}
+
+func (p *planning) isDead(each *part, n int32) bool {
+	return p.cluster.Brokers[n].Down || slices.Contains(each.Offline, p.ids[n])
+}
+
+// settleOn gives the partition its new brokers, and reports whether they differ.
+func (p *planning) settleOn(each *part, placed []int32) bool {
+	if len(placed) == 0 {
+		return false
+	}
+	before := each.replicas
+	if each.lead = before[0]; cluster.SameBrokers(before, placed) {
+		return false
+	}
+	inherited := slices.Clone(before)
+	for i, n := range inherited {
+		if heir, named := p.heir(n); named && slices.Contains(placed, heir) && !slices.Contains(inherited, heir) {
+			inherited[i] = heir
+		}
+	}
+	each.replicas = inOrderOf(p.nodes, inherited, placed)
+	if each.lead = inherited[0]; !slices.Contains(placed, each.lead) {
+		each.lead = noNode
+	}
+	return true
+}
+
+// checkRoom refuses a plan whose required copies do not fit.
+func (p *planning) checkRoom(l *layout, order []int) error {
+	var missing int64
+	var full []int32
+	for _, n := range l.peers.all {
+		if over := l.overflow(n, 0); over > 0 {
+			missing, full = missing+over, append(full, p.ids[n])
+		}
+	}
+	const next = "add disks or brokers, or lower --min-free"
+	if missing > 0 {
+		return fmt.Errorf("the cluster is too small: %s is missing on %s to take these replicas and keep %s of each disk free; %s",
+			units.Size(missing), units.Brokers(full), percent(p.options.MinFree), next)
+	}
+	for _, s := range l.slots {
+		if it, fits := &l.items[s.item], l.nodes[s.node].fits; it.size > fits && !it.isHome(s.node) {
+			return fmt.Errorf("%s (%s) fits in no log dir that could take it: %s is missing on broker %d to keep %s of the disk free; %s",
+				p.parts[order[s.item]].TopicPartition, units.Size(it.size), units.Size(it.size-fits), p.ids[s.node], percent(p.options.MinFree), next)
+		}
+	}
+	return nil
+}

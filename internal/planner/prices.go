@@ -1,0 +1,52 @@
+package planner
+
+import "math"
+
+const (
+	// The springs start soft, so that prices settle, and end stiff, so that loads do.
+	softest, stiffest = 4.0, 100.0
+	// pricingWork sets the number of sweeps: it is shared out by the edges in one lap over every slot.
+	pricingWork              = 1.5e7
+	fewestSweeps, mostSweeps = 3, 30
+	mostLaps                 = 6
+)
+
+// findPrices moves the layout close to the cheapest one that keeps the rules, by
+// the method of multipliers: each sweep solves every topic at the nodes' current
+// prices, then shifts the prices of the nodes that are still outside their bands.
+func (l *layout) findPrices(effort float64) {
+	l.weights = weights{topic: l.topicWeight(), stiffness: softest}
+	for _, m := range l.measures {
+		clear(m.shift)
+	}
+	f := newCycleFinder(l)
+	// Copies that are paid for already go first, for moving them is free.
+	narrow := l.narrow
+	l.narrow = true
+	f.sweep(direct, 1)
+	if l.narrow = narrow; !narrow {
+		f.sweep(direct, 1)
+	}
+
+	edges := float64(len(l.movable)) * float64(len(l.peers.all)) / float64(len(l.peers.groups))
+	sweeps := int(max(fewestSweeps, min(mostSweeps, effort*pricingWork/edges)))
+	laps := mostLaps
+	if l.topicRule == topicsFree {
+		laps = 1
+	} else if edges > pricingWork {
+		laps = 2
+	}
+	growth := math.Pow(stiffest/softest, 1/max(float64(sweeps), 8))
+	for range sweeps {
+		f.sweep(chained, laps)
+		for _, m := range l.measures {
+			for _, n := range l.peers.all {
+				m.shift[n] = l.price(m, n) / (m.unit * m.perMean[n] * l.weights.stiffness * growth)
+			}
+		}
+		l.weights.stiffness *= growth
+	}
+}
+
+// topicWeight outweighs any copy at any price.
+func (l *layout) topicWeight() float64 { return 1e4 * max(l.dearest, 1) }

@@ -1,0 +1,31 @@
+package planner
+
+import "kafka/internal/cluster"
+
+// scoreTolerance is the default of --tolerance, so that scores can be compared.
+const scoreTolerance = 0.05
+
+// Score returns the balance of c with plan applied, from 0 to 100, ignoring the
+// leaving brokers. It is 100 only when every rule is met; docs/planning.md defines it.
+func Score(c *cluster.Cluster, plan []cluster.Assignment, leaving []int32) int {
+	f := newFleet(c, &Options{Remove: leaving})
+	parts := f.readParts(c, plan)
+	if len(parts) == 0 {
+		return 100
+	}
+	among := f.peersFor(parts)
+	if len(among.all) == 0 {
+		return 0
+	}
+	t := f.tally(parts, &among, nil, scoreTolerance)
+	lost := 20*float64(len(t.shortOfRacks))/float64(len(parts)) +
+		35*min(1, t.bytes.excess) +
+		15*min(1, t.replicas.excess) +
+		15*min(1, t.leaders.excess) +
+		10*float64(len(t.unevenTopics))/float64(t.topics) +
+		5*float64(len(t.leaderHeavyTopics))/float64(t.topics)
+	if lost == 0 {
+		return 100
+	}
+	return min(99, int(100-lost))
+}

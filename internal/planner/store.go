@@ -1,0 +1,125 @@
+package planner
+
+import (
+	"math"
+	"slices"
+
+	"kafka/internal/disks"
+)
+
+// A store is one broker's log dirs, and the room left on the disks behind them.
+// Bytes that leave a disk are never counted as room, so a plan keeps --min-free
+// even with all of its copies running at once.
+type store struct {
+	*disks.Broker
+	open, emptied []bool  // by dir
+	room          []int64 // by disk; negative when it is under --min-free
+}
+
+const noDir = -1
+
+func newStore(id int32, b *disks.Broker, o *Options) store {
+	s := store{Broker: b}
+	for _, d := range b.Dirs {
+		s.open = append(s.open, o.isOpen(id, d.LogDir))
+		s.emptied = append(s.emptied, o.empties(id, d.Path))
+	}
+	for _, d := range b.Disks {
+		room := int64(unlimited)
+		if d.Known() {
+			room = d.UsableBytes - int64(math.Ceil(o.MinFree*float64(d.TotalBytes)))
+		}
+		s.room = append(s.room, room)
+	}
+	return s
+}
+
+// isOpen reports whether the broker can take a log, as far as is known.
+func (s *store) isOpen() bool { return len(s.Dirs) == 0 || slices.Contains(s.open, true) }
+
+// dirCapacity is the dir's part of its disk, or 0 if that is unknown.
+func (s *store) dirCapacity(dir int) float64 {
+	if s.Dirs[dir].Offline {
+		return 0
+	}
+	disk := s.Disks[s.Dirs[dir].Disk]
+	return float64(max(disk.TotalBytes, 0)) / float64(len(disk.Paths))
+}
+
+// capacity is the size of the disks that stay in use, or 0 if that is unknown.
+func (s *store) capacity() (total float64) {
+	counted := make([]bool, len(s.Disks))
+	for i, dir := range s.Dirs {
+		if dir.Offline || s.emptied[i] || counted[dir.Disk] {
+			continue
+		}
+		if !s.Disks[dir.Disk].Known() {
+			return 0
+		}
+		counted[dir.Disk] = true
+		total += float64(dir.TotalBytes)
+	}
+	return total
+}
+
+func (s *store) roomIn(dir int) int64 { return max(0, s.room[s.Dirs[dir].Disk]) }
+
+// space returns how many bytes the open dirs can take in all, and in one piece.
+func (s *store) space() (room, fits int64) {
+	if len(s.Dirs) == 0 {
+		return unlimited, unlimited
+	}
+	counted := make([]bool, len(s.Disks))
+	for i, dir := range s.Dirs {
+		if s.open[i] && !counted[dir.Disk] {
+			counted[dir.Disk] = true
+			room, fits = min(unlimited, room+s.roomIn(i)), max(fits, s.roomIn(i))
+		}
+	}
+	return room, fits
+}
+
+// deficit is how far the least full disk is under --min-free.
+func (s *store) deficit() int64 {
+	if len(s.room) == 0 {
+		return 0
+	}
+	return max(0, -slices.Max(s.room))
+}
+
+// reserve takes room on a dir's disk, or gives it back if size is negative.
+func (s *store) reserve(dir int, size int64) {
+	if dir != noDir && !s.Dirs[dir].Offline {
+		s.room[s.Dirs[dir].Disk] -= size
+	}
+}
+
+// put books a log into the open dir that it leaves least full, and returns that, or noDir if it fits none.
+func (s *store) put(size int64) int {
+	known := s.capacity() > 0
+	fullness := func(dir int) float64 {
+		if known {
+			return float64(s.Dirs[dir].Bytes+size) / s.dirCapacity(dir)
+		}
+		return float64(s.Dirs[dir].Bytes)
+	}
+	better := func(dir, best int) bool {
+		// An empty log adds no bytes, so those are spread by number.
+		if size == 0 || fullness(dir) == fullness(best) {
+			return s.Dirs[dir].Logs < s.Dirs[best].Logs
+		}
+		return fullness(dir) < fullness(best)
+	}
+	best := noDir
+	for dir := range s.Dirs {
+		if s.open[dir] && size <= s.roomIn(dir) && (best == noDir || better(dir, best)) {
+			best = dir
+		}
+	}
+	if best != noDir {
+		s.reserve(best, size)
+		s.Dirs[best].Bytes += size
+		s.Dirs[best].Logs++
+	}
+	return best
+}
