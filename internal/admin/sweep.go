@@ -29,22 +29,22 @@ func (a Admin) Sweep(ctx context.Context, c *cluster.Cluster, scope throttle.Sco
 		return nothing, c.Configs.Denied
 	}
 	edits := throttle.StaleWithin(c, scope)
-	if len(edits) > 0 && len(marker.Runs(c)) > 0 {
-		// A run may be about to use them, so clear only what stays stale.
-		staleBefore := map[cluster.ConfigEdit]bool{}
-		for _, edit := range edits {
-			staleBefore[edit] = true
-		}
-		err := a.Sleep(ctx, submitGap)
-		if err == nil {
-			c, err = a.Observe(ctx, ThrottleScope())
-		}
-		if err != nil {
-			return nothing, err
-		}
-		edits = slices.DeleteFunc(throttle.StaleWithin(c, scope), func(e cluster.ConfigEdit) bool { return !staleBefore[e] })
+	if len(edits) == 0 || (len(marker.Runs(c)) == 0 && !throttle.MayHideEntries(c, edits)) {
+		return a.Clear(ctx, c, edits)
 	}
-	return a.Clear(ctx, c, edits)
+	// Someone may be in the middle of starting a move, so clear only what stays stale.
+	if err := a.Sleep(ctx, submitGap); err != nil {
+		return nothing, err
+	}
+	later, err := a.Observe(ctx, ThrottleScope())
+	if err != nil {
+		return nothing, err
+	}
+	stillStale := map[cluster.ConfigEdit]bool{}
+	for _, edit := range throttle.StaleWithin(later, scope) {
+		stillStale[edit] = true
+	}
+	return a.Clear(ctx, c, slices.DeleteFunc(edits, func(e cluster.ConfigEdit) bool { return !stillStale[e] }))
 }
 
 // Clear writes edits that remove throttles of c. It then looks again, and
@@ -56,7 +56,12 @@ func (a Admin) Clear(ctx context.Context, c *cluster.Cluster, edits []cluster.Co
 	// Once we have written, Ctrl-C must not skip the second look.
 	ctx = context.WithoutCancel(ctx)
 	failures := a.Configure(ctx, edits)
-	return throttle.TouchedBy(edits, failures), errors.Join(ConfigError(failures), a.repair(ctx, c, edits, failures))
+	err := a.repair(ctx, c, edits, failures)
+	if len(marker.Runs(c)) > 0 {
+		// The run may submit just after that look, and die before its own.
+		err = errors.Join(a.Sleep(ctx, submitGap), a.repair(ctx, c, edits, failures))
+	}
+	return throttle.TouchedBy(edits, failures), errors.Join(ConfigError(failures), err)
 }
 
 func (a Admin) repair(ctx context.Context, before *cluster.Cluster, edits []cluster.ConfigEdit, failures map[cluster.Resource]error) error {

@@ -208,7 +208,7 @@ func (sc *scheduler) try(i int) {
 	m, p := &sc.run.Moves[i], sc.trackers[i].p
 	copies := sc.copiesLeft(i)
 	brokers := brokersIn(copies)
-	if reason := sc.unavailable(p, brokers); reason != "" {
+	if reason := sc.unavailable(p, brokers, sc.trackers[i].unseen(m)); reason != "" {
 		sc.hindrances = append(sc.hindrances, hindrance{partition: m.TopicPartition, reason: reason})
 		return
 	}
@@ -244,8 +244,8 @@ func (sc *scheduler) try(i int) {
 }
 
 // unavailable says which of the brokers that a move needs is missing.
-func (sc *scheduler) unavailable(p *cluster.Partition, brokers []int32) string {
-	for _, broker := range brokers {
+func (sc *scheduler) unavailable(p *cluster.Partition, brokers, unseen []int32) string {
+	for _, broker := range slices.Concat(brokers, unseen) {
 		switch {
 		case broker == cluster.NoLeader:
 			return "it has no leader to copy from"
@@ -254,6 +254,9 @@ func (sc *scheduler) unavailable(p *cluster.Partition, brokers []int32) string {
 		case !sc.c.Answers(broker):
 			return fmt.Sprintf("broker %d does not answer", broker)
 		}
+	}
+	if len(unseen) > 0 {
+		return fmt.Sprintf("broker %d does not list its log", unseen[0])
 	}
 	if len(brokers) > 0 && p.LogOn(p.Leader) == nil && p.SizeBytes == 0 && !sc.run.Settings.Detach {
 		return "its size is not known yet"

@@ -60,7 +60,7 @@ func (t *tracker) judge(now time.Time, m *journal.Move) (status journal.Status, 
 	switch {
 	case p == nil:
 		return journal.Status{Phase: journal.Deleted, Reason: "the topic was deleted"}, true
-	case m.Underway(p) && m.Status.Phase == journal.Queued && len(t.misplaced(m)) > 0:
+	case m.Underway(p) && m.Status.Phase == journal.Queued && len(t.misplaced(m))+len(t.unseen(m)) > 0:
 		t.ready = true // someone else began it, but not its moves between log dirs
 		return m.Status, false
 	case m.Underway(p):
@@ -83,6 +83,8 @@ func (t *tracker) judgeUnmoved(m *journal.Move, neverBegun bool) (status journal
 		return m.Status, false
 	case m.Status.Phase == journal.Starting && neverBegun:
 		return journal.Status{Phase: journal.Queued}, true
+	case m.Status.Phase == journal.Starting:
+		return journal.Status{Phase: journal.Cancelled, Reason: "someone may have cancelled the move while the run was away, so it was not submitted again"}, true
 	}
 	return journal.Status{Phase: journal.Cancelled, Reason: "someone else cancelled the move"}, true
 }
@@ -95,10 +97,12 @@ func (t *tracker) judgeDirs(now time.Time, m *journal.Move) (status journal.Stat
 		}
 		return t.judgeUnmoved(m, true)
 	}
-	for _, broker := range m.To.Replicas {
-		if m.Target().DirOf(broker) != "" && (t.p.FutureOn(broker) != nil || t.p.LogOn(broker) == nil) {
-			return journal.Status{Phase: journal.Started}, false
-		}
+	if len(t.unseen(m)) > 0 {
+		t.ready = m.Status.Phase == journal.Queued // so that the scheduler says what it waits for
+		return m.Status, false
+	}
+	if slices.ContainsFunc(t.p.Logs, func(log cluster.Log) bool { return log.Future && m.Target().DirOf(log.Broker) != "" }) {
+		return journal.Status{Phase: journal.Started}, false
 	}
 	if t.placedAt.IsZero() {
 		t.placedAt = now
@@ -126,6 +130,13 @@ func (t *tracker) misplaced(m *journal.Move) []cluster.DirMove {
 		}
 	}
 	return moves
+}
+
+// unseen returns the replicas that have a log dir asked for, and whose broker did not say where they are.
+func (t *tracker) unseen(m *journal.Move) []int32 {
+	return slices.DeleteFunc(slices.Clone(t.p.Original()), func(broker int32) bool {
+		return m.Target().DirOf(broker) == "" || t.p.LogOn(broker) != nil
+	})
 }
 
 // needsRedirect reports whether a new replica arrived in the wrong log dir. A

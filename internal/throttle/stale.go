@@ -47,6 +47,20 @@ func (d *Draft) DropStale(scope Scope) {
 	}
 }
 
+// MayHideEntries reports whether the edits rewrite the list of a topic that has
+// a move with no entry. Configs trail the list of moves, so it may have one by now.
+func MayHideEntries(c *cluster.Cluster, edits []cluster.ConfigEdit) bool {
+	d := NewDraft(c)
+	for _, topic := range TouchedBy(edits, nil).Topics {
+		for _, p := range c.PartitionsOf(topic) {
+			if len(p.Adding) > 0 && !d.Listed(p.TopicPartition, p.Adding[0], Follower) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // use says what the moves and refills in flight need.
 type use struct {
 	partitions map[cluster.TopicPartition]bool // whose entries stay
