@@ -46,6 +46,9 @@ func (a *app) builtins() []*cli.Command {
 		a.historyCommand(),
 		a.rollbackCommand(),
 		a.connectionCommand(),
+		a.reassignPartitionsCommand(),
+		a.leaderElectionCommand(),
+		a.describeLogDirsCommand(),
 	}
 }
 
@@ -53,7 +56,7 @@ func (a *app) builtins() []*cli.Command {
 func Run(ctx context.Context, argv []string, streams Streams, version string) error {
 	a := &app{in: streams.In, out: render.NewTerminal(streams.Out), err: render.NewTerminal(streams.Err), version: buildVersion(version)}
 	program := a.program()
-	args, err := arrange(program, calledAs(program, argv))
+	args, err := arrange(program, routeDescribe(program, argv[0], calledAs(program, argv)))
 	if err != nil {
 		return exit.With(exit.BadInput, err)
 	}

@@ -27,15 +27,18 @@ takes, Kafka or not. Directories marked "shared" seem to be on one disk.
 A broker that does not answer is named, the rest still show, and the exit
 code is 1.
 
+With --describe it stands in for Apache's kafka-log-dirs.sh.
+
 Examples:
   kafka log-dirs
   kafka log-dirs --by topic --brokers 1-3
-  kafka log-dirs --by partition --topics 'orders*' --json`,
-		Flags: []cli.Flag{
+  kafka log-dirs --by partition --topics 'orders*' --json
+  kafka log-dirs --describe --topic-list orders | tail -n +3 | jq .`,
+		Flags: append([]cli.Flag{
 			&cli.StringFlag{Name: "by", Usage: "broker, dir, topic or partition", Value: "dir", DefaultText: "dir"},
 			listFlag("", "brokers", "only these `IDS`, as in 1,4-6"),
 			listFlag("", "topics", "only these `TOPICS`: names or globs"),
-		},
+		}, describeFlags()...),
 		Action: a.logDirs,
 	}
 }
@@ -45,6 +48,9 @@ func (a *app) logDirs(c *cli.Context) error {
 	query := diskusage.Query{By: parsed(&flags, "by", diskusage.ParseBy), Brokers: flags.ids("brokers")}
 	if c.Args().Present() {
 		return exit.Refuse("log-dirs takes no arguments; narrow it with --topics or --brokers")
+	}
+	if c.IsSet("broker-list") || c.IsSet("topic-list") || c.IsSet("describe") {
+		return exit.Refuse("--broker-list and --topic-list go with a bare --describe; narrow a table with --brokers or --topics")
 	}
 	if flags.err != nil {
 		return flags.err

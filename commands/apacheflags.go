@@ -1,0 +1,108 @@
+package commands
+
+import (
+	"flag"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+)
+
+// readApacheFlags sets the command's flags from its raw arguments, and returns the words
+// that are no flag's. Apache's parser passes over those, and takes one dash or two.
+func readApacheFlags(c *cli.Context) (ignored []string, err error) {
+	args := c.Args().Slice()
+	for i := 0; i < len(args); i++ {
+		if args[i] == "--" {
+			return append(ignored, args[i+1:]...), nil
+		}
+		if !isFlag(args[i]) {
+			ignored = append(ignored, args[i])
+			continue
+		}
+		word, value, inline := strings.Cut(args[i], "=")
+		found, err := findApacheFlag(c.Command, word)
+		if err != nil {
+			return nil, err
+		}
+		name := found.Names()[0]
+		switch {
+		case !takesValue(found) && inline: // Apache's parser would read --execute=false as --execute
+			return nil, fmt.Errorf("--%s takes no value", name)
+		case !takesValue(found):
+			value = "true"
+		case c.IsSet(name):
+			return nil, fmt.Errorf("--%s is given twice", name)
+		case inline:
+		case i+1 == len(args) || strings.HasPrefix(args[i+1], "--"):
+			return nil, fmt.Errorf("--%s needs a value", name)
+		default:
+			i++
+			value = args[i]
+		}
+		if c.Set(name, value) != nil {
+			return nil, fmt.Errorf("--%s takes a whole number, not %q", name, value)
+		}
+	}
+	return ignored, nil
+}
+
+// findApacheFlag also takes the beginning of a name. Our own flags must be written
+// out, so that they make no script's abbreviation ambiguous.
+func findApacheFlag(command *cli.Command, word string) (cli.Flag, error) {
+	if exact := findFlag(command.Flags, word); exact != nil {
+		return exact, nil
+	}
+	var matches []string
+	for _, candidate := range command.Flags {
+		name := candidate.Names()[0]
+		if strings.HasPrefix(name, strings.TrimLeft(word, "-")) && !slices.Contains([]string{"cluster", "server-config", "verbose"}, name) {
+			matches = append(matches, "--"+name)
+		}
+	}
+	switch len(matches) {
+	case 0:
+		return nil, unknownFlag(command, word)
+	case 1:
+		return findFlag(command.Flags, matches[0]), nil
+	}
+	return nil, fmt.Errorf("%s could mean %s", word, strings.Join(matches, " or "))
+}
+
+// numberFlag reads decimal only: urfave's own number flags take 010 for eight.
+func numberFlag(name, usage string, value int64) cli.Flag {
+	return &cli.GenericFlag{Name: name, Usage: usage, Value: (*decimal)(&value)}
+}
+
+func number(c *cli.Context, name string) int64 { return int64(*c.Generic(name).(*decimal)) }
+
+type decimal int64
+
+func (d *decimal) String() string { return strconv.FormatInt(int64(*d), 10) }
+
+func (d *decimal) Set(text string) error {
+	n, err := strconv.ParseInt(text, 10, 64)
+	*d = decimal(n)
+	return err
+}
+
+// withRequestTimeout hides Apache's --timeout, which is not the limit on a request that ours is.
+func withRequestTimeout(c *cli.Context) *cli.Context {
+	set := flag.NewFlagSet(c.Command.Name, flag.ContinueOnError)
+	set.Duration("timeout", c.Lineage()[1].Duration("timeout"), "")
+	inner := cli.NewContext(c.App, set, c)
+	inner.Command = &cli.Command{Name: c.Command.Name}
+	return inner
+}
+
+// commaList returns the items of "a, b,", and nil when there are none.
+func commaList(text string) (items []string) {
+	for item := range strings.SplitSeq(text, ",") {
+		if item = strings.TrimSpace(item); item != "" {
+			items = append(items, item)
+		}
+	}
+	return items
+}
