@@ -12,9 +12,10 @@ import (
 	"time"
 )
 
-// SessionTimeout is how long a killed or paused broker still looks alive. It is as short as
-// live brokers can keep to on an overloaded machine.
-const SessionTimeout = 5 * time.Second
+// SessionTimeout is the longest that a killed or paused broker still looks alive. KRaft takes half
+// of it. ZooKeeper needs it all: on an overloaded machine, a broker that loses its session while
+// it starts exits.
+const SessionTimeout = 10 * time.Second
 
 // baseSettings make servers small, quick to notice things, and free of surprises.
 var baseSettings = map[string]string{
@@ -60,7 +61,7 @@ func (c *Cluster) properties(node Node) map[string]string {
 		p["controller.listener.names"] = "CONTROLLER"
 		p["controller.quorum.voters"] = fmt.Sprintf("%d@%s", Controller, controller.Addr())
 		p["controller.quorum.retry.backoff.ms"] = "250" // or brokers spin while the controller starts
-		p["broker.session.timeout.ms"] = milliseconds(SessionTimeout)
+		p["broker.session.timeout.ms"] = milliseconds(SessionTimeout / 2)
 		p["broker.heartbeat.interval.ms"] = "500"
 		p["initial.broker.registration.timeout.ms"] = "300000"
 		p["metadata.max.idle.interval.ms"] = "0"
