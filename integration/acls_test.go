@@ -1,0 +1,5 @@
+package integration
+
+import "testing"
+
+func (s *secureCluster) testLeastACLs(t *testing.T) {}
