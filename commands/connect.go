@@ -74,7 +74,11 @@ func (a *app) dial(c *cli.Context, found *discovery.Connection) (*link, error) {
 
 func (a *app) sayConnection(found *discovery.Connection) {
 	a.say("Connecting to %s", found)
-	for _, note := range found.Notes {
+	a.sayNotes(found.Notes)
+}
+
+func (a *app) sayNotes(notes []string) {
+	for _, note := range notes {
 		a.say("Note: %s", note)
 	}
 }

@@ -39,9 +39,7 @@ func (a *app) connectionCommand() *cli.Command {
 			if err := a.show(c, report, report.print); err != nil {
 				return err
 			}
-			for _, note := range report.Notes {
-				a.say("Note: %s", note)
-			}
+			a.sayNotes(report.Notes)
 			return exit.With(exit.BadInput, found.Settings.Check())
 		},
 	}

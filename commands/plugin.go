@@ -33,6 +33,8 @@ func (a *app) runPlugin(c *cli.Context, name string, args []string) error {
 		if call.Connection != nil {
 			a.sayConnection(call.Connection)
 		}
+	} else if call.Connection != nil && a.err.IsTTY {
+		a.sayNotes(call.Connection.Notes) // without its credentials, Java's client just hangs
 	}
 	if c.Context.Err() != nil {
 		return c.Context.Err()

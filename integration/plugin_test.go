@@ -90,7 +90,7 @@ func TestPluginNeverLoops(t *testing.T) {
 		sh.kafka(name).wantCode(2).wantWords("no command or plugin")
 	}
 
-	// Behind a link to us, the installation's own script is found, also when we are called by that link.
+	// Behind a link to us, the installation's own script is found.
 	must(t, os.Symlink(kafkaBinary(t), filepath.Join(sh.home, "bin/kafka-topics")))
 	sh.kafka("topics", "--list").wantCode(2).wantWords("KAFKA_HOME")
 	sh.env["KAFKA_HOME"] = filepath.Join(sh.home, "apache")

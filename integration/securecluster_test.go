@@ -192,8 +192,10 @@ type client struct {
 	lines    []string
 }
 
-func (c client) with(lines ...string) client { return client{c.listener, slices.Concat(c.lines, lines)} }
-func (c client) at(listener string) client   { return client{listener, c.lines} }
+func (c client) with(lines ...string) client {
+	return client{c.listener, slices.Concat(c.lines, lines)}
+}
+func (c client) at(listener string) client { return client{listener, c.lines} }
 
 // shellFor returns a shell whose environment names a client file.
 func (s *secureCluster) shellFor(t testing.TB, c client) *shell {

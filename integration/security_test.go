@@ -151,11 +151,11 @@ func TestUnreachableClusterNamesEachAddress(t *testing.T) {
 	t.Parallel()
 	closed, silent := closedAddress(t), silentAddress(t)
 	sh := newShell(t, "")
-	sh.kafka("snapshot", "--bootstrap-server", closed, "--timeout", (2 * patience).String()).wantCode(1).wantWords(closed, "refused")
+	sh.kafka("snapshot", "--bootstrap-server", closed, "--timeout", (2*patience).String()).wantCode(1).wantWords(closed, "refused")
 	sh.kafka("snapshot", "--bootstrap-server", closed+","+silent, "--timeout", "2s").wantCode(1).
 		wantWords(closed+": connection refused", silent+": no answer within 2s")
 
-	oauth := sh.writeFile("oauth.properties", "security.protocol=SASL_SSL\nsasl.mechanism=AWS_MSK_IAM\n")
-	sh.kafka("snapshot", "--bootstrap-server", closed, "--command-config", oauth).wantCode(2).wantWords("AWS_MSK_IAM is not supported")
+	iam := sh.writeFile("iam.properties", "security.protocol=SASL_SSL\nsasl.mechanism=AWS_MSK_IAM\n")
+	sh.kafka("snapshot", "--bootstrap-server", closed, "--command-config", iam).wantCode(2).wantWords("AWS_MSK_IAM is not supported")
 	sh.kafka("snapshot").wantCode(2).wantWords("no cluster found", "KAFKA_BOOTSTRAP_SERVERS", "KAFKA_DISCOVERY is off")
 }

@@ -99,6 +99,12 @@ func (s *search) credentialsFromHost(addresses []string) *Connection {
 			return s.ifListening(addresses, b)
 		}
 	}
+	for _, b := range brokers {
+		if l := b.listenerOnPort(addresses); l != nil && l.protocol != security.Plaintext {
+			s.note("the local broker's credentials are not sent to %s; if that is the same cluster, add --server-config %s",
+				strings.Join(addresses, ","), b.path)
+		}
+	}
 	if len(brokers) == 0 && s.unreadable != nil {
 		s.note("%v", s.unreadable)
 	}

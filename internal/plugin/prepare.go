@@ -76,8 +76,8 @@ func (c *Call) fillEnvironment(host discovery.Host, flags discovery.Flags) (err 
 	}
 	if err != nil {
 		c.Connection = nil
-		if flags == (discovery.Flags{}) {
-			return nil // the plugin may need no cluster, or be told of one in its own way
+		if flags == (discovery.Flags{}) && host.Getenv(discovery.EnvCluster) == "" {
+			return nil // nobody asked for a cluster, and the plugin may need none
 		}
 		return err
 	}

@@ -98,8 +98,9 @@ const (
 )
 
 type jaasToken struct {
-	kind byte
-	text string
+	kind   byte
+	quoted bool
+	text   string
 }
 
 type jaasScanner struct {
@@ -140,7 +141,7 @@ func (s *jaasScanner) login(module jaasToken) (Login, error) {
 		switch {
 		case value.kind == tokenUnclosed:
 			return Login{}, errors.New("a quote is never closed")
-		case strings.HasPrefix(value.text, "“") || strings.HasPrefix(value.text, "‘"):
+		case !value.quoted && strings.ContainsAny(value.text, "“”‘’"):
 			return Login{}, errors.New("a value is in curly quotes; use straight ones")
 		case name.kind != tokenWord || equals.kind != '=' || value.kind != tokenWord:
 			return Login{}, fmt.Errorf(`option %d is not of the form name="value"`, len(login.Options)+1)
@@ -165,7 +166,7 @@ func (s *jaasScanner) next() jaasToken {
 	for s.at < len(s.text) && s.text[s.at] > ' ' && !strings.ContainsRune(`{};="'`, rune(s.text[s.at])) {
 		s.at++
 	}
-	return jaasToken{tokenWord, s.text[start:s.at]}
+	return jaasToken{kind: tokenWord, text: s.text[start:s.at]}
 }
 
 func (s *jaasScanner) skipBlanks() {
@@ -193,7 +194,7 @@ func (s *jaasScanner) quoted(quote byte) jaasToken {
 		c := s.text[s.at]
 		if c == quote {
 			s.at++
-			return jaasToken{tokenWord, value.String()}
+			return jaasToken{kind: tokenWord, text: value.String(), quoted: true}
 		}
 		if c == '\\' && s.at+1 < len(s.text) {
 			s.at++

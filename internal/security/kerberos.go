@@ -96,7 +96,7 @@ func cacheClient(name string, realms *config.Config) (_ *client.Client, err erro
 		}
 	}()
 	var cache credentials.CCache
-	if cache.Unmarshal(data) != nil {
+	if cache.Unmarshal(data) != nil || len(cache.Credentials) == 0 {
 		return nil, damaged
 	}
 	for _, ticket := range cache.GetEntries() {
