@@ -64,7 +64,7 @@ func (a *app) dial(c *cli.Context, found *discovery.Connection) (*link, error) {
 	}
 	client, err := wire.Dial(c.Context, config)
 	if err != nil {
-		if c.Context.Err() != nil {
+		if c.Err() != nil {
 			return nil, err
 		}
 		return nil, fmt.Errorf("%w\n%s", err, whereFrom(found))

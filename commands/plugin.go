@@ -36,8 +36,8 @@ func (a *app) runPlugin(c *cli.Context, name string, args []string) error {
 	} else if call.Connection != nil && a.err.IsTTY {
 		a.sayNotes(call.Connection.Notes) // without its credentials, Java's client just hangs
 	}
-	if c.Context.Err() != nil {
-		return c.Context.Err()
+	if c.Err() != nil {
+		return c.Err()
 	}
 	code, err := call.Run(a.in, a.out.W, a.err.W)
 	if err != nil {

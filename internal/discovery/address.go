@@ -66,6 +66,9 @@ func quoteAddress(item string, index int) string {
 	if strings.ContainsAny(item, "@=") {
 		return "address " + strconv.Itoa(index+1)
 	}
+	if strings.ContainsAny(item, `"'`) {
+		return item + " (quotes are part of a value; remove them)"
+	}
 	return strconv.Quote(item)
 }
 

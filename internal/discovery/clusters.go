@@ -34,6 +34,8 @@ func readClusters(path string) (map[string]properties, error) {
 	switch version, ok := values["version"]; {
 	case !ok:
 		return nil, fmt.Errorf("%s has no version; begin it with the line version=%s", path, clustersVersion)
+	case version.Value == "" || strings.Trim(version.Value, "0123456789") != "":
+		return nil, fmt.Errorf("%s: the version is not a bare number; write version=%s, and no value in quotes", version.Source, clustersVersion)
 	case version.Value != clustersVersion:
 		return nil, fmt.Errorf("%s: this release reads only version=%s; a later file needs a later kafka", version.Source, clustersVersion)
 	}
