@@ -54,7 +54,7 @@ ls -l "$KAFKA_COMMAND_CONFIG"; echo "in the file: $(grep -c `+secretWord+` "$KAF
 	sh.kafka("--cluster", "", "probe").wantCode(2).wantWords("--cluster needs a value")
 	sh.kafka("--cluster", "west", "probe").wantCode(2).wantWords("west", "east")
 	sh.kafka("prob").wantCode(2).wantWords("did you mean probe")
-	sh.kafka("conection").wantCode(2).wantWords("did you mean connection")
+	sh.kafka("connectio").wantCode(2).wantWords("did you mean connection")
 	sh.kafka("--cluster", "east").wantCode(0).wantWords("Plugins: probe", "snapshot", "east.invalid:9092 as ops", "clusters.properties")
 	sh.kafka().wantCode(0).wantWords("none found")
 }

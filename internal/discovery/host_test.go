@@ -2,6 +2,7 @@ package discovery
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -42,7 +43,12 @@ func running(args ...string) string {
 func (s story) host(t *testing.T) (Host, func(string) string) {
 	root := t.TempDir()
 	expand := strings.NewReplacer("@/", root+"/").Replace
-	for name, content := range s.files {
+	all := files{}
+	for _, pid := range []string{"9", "10", "11"} {
+		all["/proc/"+pid+"/status"] = fmt.Sprint("Uid:\t", os.Geteuid())
+	}
+	maps.Copy(all, s.files)
+	for name, content := range all {
 		path := filepath.Join(root, name)
 		err := os.MkdirAll(filepath.Dir(path), 0o755)
 		if target, isLink := strings.CutPrefix(content, "-> "); isLink && err == nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 )
@@ -46,7 +47,7 @@ func (s *search) runningBrokers() ([]*broker, error) {
 		if home != "" && !p.belongsTo(home) {
 			continue
 		}
-		b, err := s.host.readBroker(p.locate(p.config), p)
+		b, err := s.host.readRunning(p)
 		if err != nil {
 			failures = append(failures, fmt.Errorf("a broker runs as process %d: %w", p.pid, err))
 			continue
@@ -54,6 +55,14 @@ func (s *search) runningBrokers() ([]*broker, error) {
 		brokers = append(brokers, b)
 	}
 	return brokers, errors.Join(failures...)
+}
+
+func (h Host) readRunning(p process) (*broker, error) {
+	path := p.locate(p.config)
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() { // reading a pipe would hang
+		return nil, fmt.Errorf("%s is not a regular file", path)
+	}
+	return h.readBroker(path, p)
 }
 
 func (p process) belongsTo(home string) bool {
@@ -127,11 +136,13 @@ func (s *search) namedBroker(path string) (*broker, error) {
 	if s.host.searchable() {
 		processes, _ := s.host.brokerProcesses()
 		for _, p := range processes {
-			if sameFile(path, p.locate(p.config)) {
-				theirs := p.getenv
-				p.getenv = func(name string) string { return cmp.Or(theirs(name), s.host.Getenv(name)) }
-				return s.host.readBroker(path, p)
+			if !sameFile(path, p.locate(p.config)) || p.mayName(path) != nil {
+				continue
 			}
+			if theirs := p.getenv; len(p.overrides) == 0 { // the user vouches for the file, not for overrides
+				p.getenv = func(name string) string { return cmp.Or(theirs(name), s.host.Getenv(name)) }
+			}
+			return s.host.readBroker(path, p)
 		}
 	}
 	return s.host.readBroker(path, s.host.self())

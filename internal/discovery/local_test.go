@@ -1,7 +1,13 @@
 package discovery
 
 import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -98,17 +104,36 @@ func TestListenerAndLogin(t *testing.T) {
 }
 
 func TestAnotherUsersProcessCannotNameOurSecrets(t *testing.T) {
-	host, expand := story{files: files{"/ours": "key=s3cr3t"}}.host(t)
-	reader := host.self()
-	for foreignUID, want := range map[int]string{notForeign: "s3cr3t", host.UID: "s3cr3t", host.UID + 1: "closed to the user"} {
-		reader.foreignUID = foreignUID
-		got, err := (&document{reader: reader}).fill(expand("${file:@/ours:key}"))
-		if err != nil {
-			got = err.Error()
-		}
-		if !strings.Contains(got, want) {
-			t.Errorf("as %d: got %s, want %s", foreignUID, got, want)
-		}
+	const closed = "closed to the user"
+	for name, test := range map[string]struct {
+		groups    string
+		dir, file fs.FileMode
+		want      string
+	}{
+		"private file":      {"", 0o755, 0o600, closed},
+		"another group's":   {"", 0o755, 0o640, closed},
+		"private directory": {"", 0o700, 0o644, closed},
+		"its group's":       {strconv.Itoa(os.Getegid()), 0o750, 0o640, "s3cr3t"},
+		"public":            {"", 0o755, 0o644, "s3cr3t"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			host, expand := story{env: env{"OURS": "s3cr3t"}, files: files{"/keys/file": "key=s3cr3t",
+				"/proc/10/status": "Uid:\t70001\t0\t0\t0\nGid:\t70001\t0\t0\t0\nGroups:\t" + test.groups}}.host(t)
+			if err := errors.Join(os.Chmod(filepath.Dir(host.Root), 0o755), os.Chmod(host.Root, 0o755),
+				os.Chmod(expand("@/keys"), test.dir), os.Chmod(expand("@/keys/file"), test.file)); err != nil {
+				t.Fatal(err)
+			}
+			file := &document{reader: host.inspect(process{pid: 10})}
+			if file.reader.mayName(host.Root) != nil {
+				t.Skip("the temporary directory is itself private")
+			}
+			if got := fmt.Sprint(file.fill(expand("${file:@/keys/file:key}"))); !strings.Contains(got, test.want) {
+				t.Errorf("got %s, want %s", got, test.want)
+			}
+			if got, err := file.fill("${env:OURS}"); err == nil {
+				t.Errorf("it read our variable: %s", got)
+			}
+		})
 	}
 }
 

@@ -2,7 +2,6 @@ package discovery
 
 import (
 	"bytes"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,10 +9,7 @@ import (
 	"strings"
 )
 
-const (
-	jaasOption = "java.security.auth.login.config"
-	notForeign = -1
-)
+const jaasOption = "java.security.auth.login.config"
 
 // process is a running broker, or our own process standing in for one.
 type process struct {
@@ -22,15 +18,15 @@ type process struct {
 	getenv  func(string) string
 	cwd     string
 	root    string // where its "/" is, if it sees other files than we do
-	// foreignUID is its owner, if that is neither we nor root.
-	foreignUID int
+	// stranger is its user, if that is neither we nor root.
+	stranger *user
 
 	config    string
 	overrides []string
 }
 
 func (h Host) self() process {
-	return process{options: splitOptions(h.Getenv("KAFKA_OPTS")), getenv: h.Getenv, foreignUID: notForeign}
+	return process{options: splitOptions(h.Getenv("KAFKA_OPTS")), getenv: h.Getenv}
 }
 
 func splitOptions(text string) []string {
@@ -73,23 +69,6 @@ func (p process) read(path string) (string, error) {
 		return "", err
 	}
 	return readText(path)
-}
-
-// mayName keeps another user's process from having us read a file that is closed to it, and send the
-// content where it likes: any user can start a process that looks like a broker.
-func (p process) mayName(path string) error {
-	if p.foreignUID == notForeign {
-		return nil
-	}
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil //nolint:nilerr // whoever opens it reports that
-	}
-	uid, gid, _ := ownerOf(path)
-	if mode := info.Mode(); uid == p.foreignUID || mode&0o004 != 0 || (mode&0o040 != 0 && gid != 0) {
-		return nil
-	}
-	return fmt.Errorf("%s is closed to the user of process %d, which names it", path, p.pid)
 }
 
 // brokerProcesses lists the running Kafka servers, and counts those in another network, whose addresses
@@ -155,9 +134,9 @@ func valueAfter(args []string, flag string) string {
 // inspect adds what /proc tells of a process. Another user's directory and environment are closed to all but root.
 func (h Host) inspect(p process) process {
 	pid := strconv.Itoa(p.pid)
-	p.foreignUID = notForeign
-	if uid, _, _ := ownerOf(h.path("/proc", pid)); uid != 0 && uid != h.UID {
-		p.foreignUID = uid
+	status, _ := os.ReadFile(h.path("/proc", pid, "status"))
+	if u := parseUser(string(status)); u.uid != 0 && u.uid != h.UID {
+		p.stranger = &u
 	}
 	var err error
 	if p.cwd, err = os.Readlink(h.path("/proc", pid, "cwd")); err != nil {
@@ -173,7 +152,7 @@ func (h Host) inspect(p process) process {
 				return value
 			}
 		}
-		if p.foreignUID != notForeign {
+		if p.stranger != nil {
 			return ""
 		}
 		return h.Getenv(name)
