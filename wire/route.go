@@ -61,7 +61,8 @@ func (c *Client) refreshRoster(ctx context.Context) (*roster, error) {
 // send issues one request within the timeout. Through c.kafka itself, a
 // request for the controller finds it and is retried.
 func send[R kmsg.Response](ctx context.Context, c *Client, via kmsg.Requestor, request kmsg.Request) (R, error) {
-	limited, cancel := context.WithTimeout(ctx, c.config.Timeout)
+	deadline := time.Now().Add(c.config.Timeout)
+	limited, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
 	response, err := via.Request(limited, request)
 	var none R
@@ -72,7 +73,7 @@ func send[R kmsg.Response](ctx context.Context, c *Client, via kmsg.Requestor, r
 		return none, ctx.Err()
 	case isTooOld(err):
 		return none, errTooOld
-	case limited.Err() != nil:
+	case !time.Now().Before(deadline): // a dial can notice that before the context does
 		err = timeoutError{c.config.Timeout}
 	}
 	return none, c.explain(err)
