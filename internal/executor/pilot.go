@@ -180,7 +180,7 @@ func (s *pilot) notices(now time.Time, st step) map[string]string {
 	for _, text := range st.news {
 		notices[text] = text
 	}
-	if st.paused != "" && s.run.Count(journal.Queued) > 0 {
+	if st.paused != "" && s.lookout.isSure(now) && s.run.Count(journal.Queued) > 0 {
 		notices[pausedKey] = "Paused: " + st.paused + ". Moves in flight go on, and new ones start when that heals."
 	}
 	if n := s.lookout.halvings; n > 0 && s.run.Settings.Throttle == journal.ThrottleAuto {

@@ -66,6 +66,11 @@ func (t *tracker) judge(now time.Time, m *journal.Move) (status journal.Status, 
 	case m.Underway(p):
 		return journal.Status{Phase: journal.Started}, false
 	case !p.Moving() && slices.Equal(p.Replicas, m.To.Replicas):
+		// [1,2] -> [1,2,3] has these replicas while it moves, and in lagging metadata after a cancel.
+		believed := !t.placedAt.IsZero() || (!t.oddSince.IsZero() && now.Sub(t.oddSince) >= grace)
+		if !believed && slices.ContainsFunc(m.Joining(), func(broker int32) bool { return !p.InSync(broker) }) {
+			return m.Status, true
+		}
 		return t.judgeDirs(now, m)
 	case p.Moving() || !cluster.SameBrokers(p.Replicas, m.From.Replicas):
 		return journal.Status{Phase: journal.Changed, Reason: fmt.Sprintf("someone else has moved it to %s, so it was left alone", units.IDs(p.Target()))}, true

@@ -28,9 +28,12 @@ type lookout struct {
 	excusedBrokers  map[int32]bool
 	excusedReplicas map[replica]bool
 	// halvings is how often the automatic headroom has been halved.
-	halvings             int
-	lastShift, lastAlarm time.Time
+	halvings                     int
+	calmAt, lastShift, lastAlarm time.Time
 }
+
+// isSure reports whether trouble has lasted past one poll. Lagging metadata can look like it for a moment.
+func (l *lookout) isSure(now time.Time) bool { return now.Sub(l.calmAt) > Poll+Poll/2 }
 
 // assess returns why the run should start nothing new, or "". ours tells the
 // partitions that the run is changing, which are expected to be out of sync.
@@ -65,7 +68,10 @@ func (l *lookout) assess(now time.Time, c *cluster.Cluster, ours map[cluster.Top
 		}
 	}
 	l.begun, l.excusedBrokers, l.excusedReplicas = true, excusedBrokers, excusedReplicas
-	l.shift(now, len(lagging) > 0)
+	if len(down)+len(lagging) == 0 {
+		l.calmAt = now
+	}
+	l.shift(now, len(lagging) > 0 && l.isSure(now))
 	switch slices.Sort(down); {
 	case len(down) == 1:
 		return fmt.Sprintf("broker %d is down", down[0])

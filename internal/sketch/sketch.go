@@ -12,6 +12,7 @@
 package sketch
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -156,4 +157,29 @@ func must[T any](value T, err error) T {
 		panic(err)
 	}
 	return value
+}
+
+// Configure gives c dynamic configs from lines such as "orders leader=0:1,0:2",
+// "2 leader=1000 disk=500" or "default follower=1000". Any other key is taken as it is.
+func Configure(c *cluster.Cluster, lines ...string) *cluster.Cluster {
+	c.Configs = cluster.Configs{Topics: map[string]cluster.Settings{}, Brokers: map[int32]cluster.Settings{}, Default: cluster.Settings{}}
+	for _, id := range c.UpBrokers() {
+		c.Configs.Brokers[id] = cluster.Settings{}
+	}
+	for _, line := range lines {
+		words := strings.Fields(line)
+		keys := map[string]string{"leader": cluster.LeaderRateKey, "follower": cluster.FollowerRateKey, "disk": cluster.DiskRateKey}
+		settings := c.Configs.Default
+		if id, err := strconv.Atoi(words[0]); err == nil {
+			settings = c.Configs.Brokers[int32(id)]
+		} else if words[0] != "default" {
+			keys, settings = map[string]string{"leader": cluster.LeaderListKey, "follower": cluster.FollowerListKey}, cluster.Settings{}
+			c.Configs.Topics[words[0]] = settings
+		}
+		for _, word := range words[1:] {
+			key, value, _ := strings.Cut(word, "=")
+			settings[cmp.Or(keys[key], key)] = value
+		}
+	}
+	return c
 }
