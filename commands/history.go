@@ -29,7 +29,7 @@ func (a *app) history(c *cli.Context) error {
 	}
 	stores, err := journal.All()
 	if err != nil {
-		return exit.Refuse("cannot read the journal: %w", err)
+		return exit.With(exit.BadInput, err)
 	}
 	summaries := []journal.Summary{}
 	for _, store := range stores {

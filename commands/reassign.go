@@ -14,6 +14,7 @@ import (
 	"kafka/internal/exit"
 	"kafka/internal/planfile"
 	"kafka/internal/planner"
+	"kafka/internal/units"
 )
 
 func (a *app) reassignCommand() *cli.Command {
@@ -66,11 +67,14 @@ func (a *app) reassign(c *cli.Context) error {
 	}
 	defer s.link.Close()
 
-	ask := request{words: cmp.Or(strings.Join(slices.Concat(files, words), " "), "--rebalance"), key: optionsKey(options)}
+	for _, file := range files {
+		words = append(words, units.ShellWord(file))
+	}
+	ask := request{words: cmp.Or(strings.Join(words, " "), "--rebalance"), key: optionsKey(options)}
 	if len(files) > 0 {
 		ask.key = keyOf(planfile.Assignments(fromFiles.entries))
 	}
-	anyRun := c.Bool("resume") && len(files)+len(words) == 0
+	anyRun := c.Bool("resume") && len(words) == 0
 	if run := s.unfinished(ask.key, anyRun); run != nil && fromFiles.unreadable == nil {
 		return s.resume(run)
 	}

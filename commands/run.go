@@ -138,7 +138,13 @@ func (s *session) resume(run *journal.Run) error {
 		return exit.Refuse("run %s is going on in another process on this host; kafka verify --wait follows it", run.ID)
 	}
 	s.say("Resuming run %s (%s): %s of %s left.", run.ID, run.Request, units.Number(run.Open()), units.Count(len(run.Moves), "move"))
-	r, err := s.preview(&proposal{entries: entriesOf(executor.Remaining(run, s.state)), agreed: true}, settings)
+	// A rate that is typed now outranks one that the run adopted earlier.
+	newRate := settings.Throttle != run.Settings.Throttle || settings.Rate != run.Settings.Rate || settings.Headroom != run.Settings.Headroom
+	inForce := settings
+	if adopted := marker.Rates(s.state, run.ID)[marker.Target{Broker: marker.AllBrokers}]; adopted > 0 && !newRate {
+		inForce.Throttle, inForce.Rate = journal.ThrottleFixed, adopted
+	}
+	r, err := s.preview(&proposal{entries: entriesOf(executor.Remaining(run, s.state)), agreed: true}, inForce)
 	if err != nil || s.c.Bool("dry-run") {
 		return err
 	}
@@ -157,8 +163,7 @@ func (s *session) resume(run *journal.Run) error {
 		return exit.Refuse("nothing changed: %w", err)
 	}
 	defer log.Close()
-	if settings.Throttle != run.Settings.Throttle || settings.Rate != run.Settings.Rate || settings.Headroom != run.Settings.Headroom {
-		// A rate that is typed now outranks one that the run adopted earlier.
+	if newRate {
 		if err := cmp.Or(s.admin.Edit(s.c.Context, marker.ForgetRates(s.state, run.ID)), s.lookAgain()); err != nil {
 			return err
 		}

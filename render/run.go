@@ -21,22 +21,33 @@ func RunResult(t Terminal, s journal.Summary) {
 	tally := fmt.Sprintf("%s of %s", units.Number(s.Done), units.Count(s.Moves, "partition"))
 	switch s.State {
 	case journal.Finished:
-		t.paragraph("Done: ", green, fmt.Sprintf("moved %s, %s, in %s.", units.Count(s.Done, "partition"), units.Size(s.DoneBytes), units.Duration(max(s.Updated.Sub(s.Started), time.Second))))
+		what := fmt.Sprintf("moved %s, %s,", units.Count(s.Done, "partition"), units.Size(s.DoneBytes))
+		if s.DoneBytes == 0 {
+			what = "changed " + units.Count(s.Done, "partition")
+		}
+		t.paragraph("Done: ", green, what+" in "+units.Duration(max(s.Updated.Sub(s.Started), time.Second))+".")
 	case journal.Detached:
 		Say(t, fmt.Sprintf("Started %s, %s. kafka verify shows progress, and clears the throttles once they end; kafka leader-elect then puts the new leaders in place.",
 			units.Count(s.Moves, "move"), units.Size(s.Bytes)))
 	case journal.Stopped:
 		t.paragraph("Stopped: ", red, "someone cancelled the run after "+tally+".")
 	case journal.Incomplete:
-		t.paragraph("Incomplete: ", red, "moved "+tally+"; the same command tries the rest afresh.")
+		t.paragraph("Incomplete: ", red, "moved "+tally+"; "+retryCommand(s)+" tries the rest afresh.")
 	default:
 		Say(t, fmt.Sprintf("Moved %s so far. Kafka goes on with %s in flight, still throttled.", tally, units.Count(s.InFlight, "move")))
 		t.line("  to carry on:  kafka reassign --resume")
 		t.line("  to stop:      kafka cancel --all")
 	}
-	if s.Done+s.InFlight > 0 {
+	if s.Done+s.InFlight > 0 && s.Undoes == "" {
 		t.line("To undo it: kafka rollback %s", Text(s.ID))
 	}
+}
+
+func retryCommand(s journal.Summary) string {
+	if s.Undoes != "" {
+		return "kafka " + s.Request
+	}
+	return "kafka reassign " + s.Request
 }
 
 // History lists runs, newest last.

@@ -21,7 +21,13 @@ const (
 
 // apply sends a step's requests, and reports whether any of them took effect.
 func (e *Executor) apply(ctx context.Context, next step) (acted bool, err error) {
-	unwritten := e.Configure(ctx, next.edits)
+	// Lists go first. A ZooKeeper broker applies configs late but in order, and shows only its own rates as applied.
+	onBrokers := slices.IndexFunc(next.edits, func(e cluster.ConfigEdit) bool { return e.Kind == cluster.BrokerConfig })
+	if onBrokers < 0 {
+		onBrokers = len(next.edits)
+	}
+	unwritten := e.Configure(ctx, next.edits[:onBrokers])
+	maps.Copy(unwritten, e.Configure(ctx, next.edits[onBrokers:]))
 	if err := e.heedConfigErrors(unwritten); err != nil {
 		return false, err
 	}
@@ -29,6 +35,9 @@ func (e *Executor) apply(ctx context.Context, next step) (acted bool, err error)
 		return unwritten[cluster.Resource{Kind: cluster.TopicConfig, Topic: e.Run.Moves[s.move].Topic}] != nil ||
 			slices.ContainsFunc(s.needs, func(b int32) bool { return unwritten[cluster.Resource{Kind: cluster.BrokerConfig, Broker: b}] != nil })
 	})
+	if len(starts) > 0 && !e.ratesApplied(ctx, next.edits[onBrokers:], unwritten) {
+		starts = nil
+	}
 	if err := ctx.Err(); err != nil {
 		return false, err
 	}
@@ -43,6 +52,16 @@ func (e *Executor) apply(ctx context.Context, next step) (acted bool, err error)
 		}
 	}
 	return len(starts)+len(next.elections) > 0 || (len(next.edits) > 0 && len(unwritten) == 0), nil
+}
+
+// ratesApplied waits a moment for the brokers to show the rates that they took.
+func (e *Executor) ratesApplied(ctx context.Context, edits []cluster.ConfigEdit, unwritten map[cluster.Resource]error) bool {
+	edits = slices.DeleteFunc(slices.Clone(edits), func(edit cluster.ConfigEdit) bool { return edit.Value == "" || unwritten[edit.Resource] != nil })
+	if len(edits) == 0 {
+		return true
+	}
+	c, err := e.Await(ctx, brokerConfigsOnly(), Poll, func(c *cluster.Cluster) bool { return c.Configs.ShowsAll(edits) })
+	return err == nil && c.Configs.ShowsAll(edits) && !e.unmarked(c)
 }
 
 // heedConfigErrors gives up on a throttle that the cluster keeps refusing. One that merely gets no answer is tried again.

@@ -52,7 +52,9 @@ type Executor struct {
 	Watcher Watcher
 
 	pilot *pilot
-	told  map[string]string
+	// told holds the notices that still stand, and paused whether one of them said so.
+	told   map[string]string
+	paused bool
 	// justSubmitted holds the moves submitted since the marker was last seen.
 	justSubmitted []int
 	// waiting holds when each wait that can run out began.
@@ -130,6 +132,9 @@ func (e *Executor) advance(ctx context.Context, c *cluster.Cluster) (acted, ende
 	}
 	e.waited("marker", false)
 	e.justSubmitted = nil
+	if after, _ := e.restoreOrder(ctx, c, journal.Cancelled); after != c {
+		return true, false, nil // that took time, so look again; should it have failed, kafka cancel does it
+	}
 
 	next := e.pilot.decide(now, c)
 	e.report(now, next)
@@ -222,15 +227,18 @@ func (e *Executor) update(updates []journal.Update) error {
 func (e *Executor) report(now time.Time, next step) {
 	notices := e.pilot.notices(now, next)
 	reading := e.pilot.reading(now)
-	if e.told[pausedKey] != "" && next.paused == "" {
+	if e.paused && next.paused == "" {
 		e.Watcher.Tell("The cluster has healed; going on.")
+		e.paused = false
 	}
 	for _, key := range slices.Sorted(maps.Keys(notices)) {
 		if e.told[key] == "" {
 			e.Watcher.Tell(notices[key])
 		}
-		if key == pausedKey || (strings.HasPrefix(key, stalledKey) && reading.Waiting == "") {
-			reading.Waiting, _, _ = strings.Cut(key, " ")
+		if strings.HasPrefix(key, pausedKey) {
+			e.paused, reading.Waiting = true, "paused"
+		} else if strings.HasPrefix(key, stalledKey) && reading.Waiting == "" {
+			reading.Waiting = "stalled"
 		}
 	}
 	maps.DeleteFunc(e.told, func(key, _ string) bool { return !strings.HasPrefix(key, onceKey) })

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"slices"
 	"time"
 
+	"kafka/internal/admin"
 	"kafka/internal/cluster"
 	"kafka/internal/exit"
 	"kafka/internal/journal"
@@ -14,7 +16,7 @@ import (
 	"kafka/internal/undo"
 )
 
-func markerScope() cluster.Scope {
+func brokerConfigsOnly() cluster.Scope {
 	return cluster.Scope{Topics: []string{}, Configs: true, SkipMoves: true}
 }
 
@@ -44,7 +46,7 @@ func (e *Executor) mark(ctx context.Context, c *cluster.Cluster) (marked bool, e
 			return false, nil
 		}
 		// A write that got no answer may have arrived all the same.
-		if c, err = e.Await(ctx, markerScope(), patience/4, func(c *cluster.Cluster) bool { return marker.Has(c, id) }); err != nil {
+		if c, err = e.Await(ctx, brokerConfigsOnly(), patience/4, func(c *cluster.Cluster) bool { return marker.Has(c, id) }); err != nil {
 			return false, err
 		}
 		switch seen := marker.Has(c, id); {
@@ -57,7 +59,7 @@ func (e *Executor) mark(ctx context.Context, c *cluster.Cluster) (marked bool, e
 			if err := errors.Join(e.Write(ctx, marker.Remove(c, id)), e.Sleep(ctx, pause)); err != nil {
 				return false, err
 			}
-			if c, err = e.Observe(ctx, markerScope()); err != nil {
+			if c, err = e.Observe(ctx, brokerConfigsOnly()); err != nil {
 				return false, err
 			}
 		}
@@ -70,25 +72,59 @@ func (e *Executor) unmarked(c *cluster.Cluster) bool {
 }
 
 // stop ends a run whose marker was removed. The host that removed it cancels
-// the moves that it saw, but cannot have seen our last ones, and may lack the
-// journal that knows the old order.
+// the moves that it saw, but cannot have seen our last ones.
 func (e *Executor) stop(ctx context.Context, c *cluster.Cluster) error {
-	request := undo.Request{Plan: map[cluster.TopicPartition]cluster.Assignment{}, Known: journal.LastMoves([]*journal.Run{e.Run})}
-	for _, i := range e.justSubmitted {
-		if m := &e.Run.Moves[i]; len(marker.Runs(c)) == 0 {
-			request.Plan[m.TopicPartition] = m.Target()
-		}
+	var err error
+	if len(e.justSubmitted) > 0 && len(marker.Runs(c)) == 0 {
+		_, _, err = e.CancelMoves(ctx, c, e.cancelRequest(e.justSubmitted))
 	}
-	for tp, m := range request.Known {
-		if p := c.Partition(tp); p != nil && !p.Moving() && undo.LostOrder(p, m) {
-			request.Plan[tp] = m.Target()
-		}
+	return errors.Join(err, e.tidyAfterCancel(ctx), e.record(journal.Event{State: journal.Stopped}))
+}
+
+// tidyAfterCancel lets the other host finish, and then does what only our journal allows.
+func (e *Executor) tidyAfterCancel(ctx context.Context) error {
+	_, _ = e.Await(ctx, cluster.Scope{}, 2*Poll, func(c *cluster.Cluster) bool {
+		return !slices.ContainsFunc(e.Run.Moves, func(m journal.Move) bool { return m.Underway(c.Partition(m.TopicPartition)) })
+	})
+	if err := e.Sleep(ctx, Poll/2); err != nil {
+		return err
 	}
-	_, after, err := e.CancelMoves(ctx, c, request)
+	c, err := e.Observe(ctx, admin.ThrottleScope())
 	if err == nil {
-		_, err = e.Sweep(ctx, after, e.pilot.scope)
+		c, err = e.restoreOrder(ctx, c, journal.Starting, journal.Started)
 	}
-	return errors.Join(err, e.record(journal.Event{State: journal.Stopped}))
+	if err == nil {
+		_, err = e.Sweep(ctx, c, e.pilot.scope)
+	}
+	return err
+}
+
+// restoreOrder gives the old replica order back to the moves in these phases that someone without our journal cancelled.
+func (e *Executor) restoreOrder(ctx context.Context, c *cluster.Cluster, phases ...journal.Phase) (*cluster.Cluster, error) {
+	var disordered []int
+	for i := range e.Run.Moves {
+		m := &e.Run.Moves[i]
+		if p := e.pilot.trackers[i].p; p == nil || !slices.Contains(phases, m.Status.Phase) {
+			continue // it ended before this step
+		}
+		if p := c.Partition(m.TopicPartition); p != nil && !p.Moving() && undo.LostOrder(p, m) {
+			disordered = append(disordered, i)
+		}
+	}
+	if len(disordered) == 0 {
+		return c, nil
+	}
+	_, after, err := e.CancelMoves(ctx, c, e.cancelRequest(disordered))
+	return after, err
+}
+
+func (e *Executor) cancelRequest(moves []int) undo.Request {
+	request := undo.Request{Plan: map[cluster.TopicPartition]cluster.Assignment{}, Known: map[cluster.TopicPartition]*journal.Move{}}
+	for _, i := range moves {
+		m := &e.Run.Moves[i]
+		request.Plan[m.TopicPartition], request.Known[m.TopicPartition] = m.Target(), m
+	}
+	return request
 }
 
 // end takes the marker away, and closes the journal.

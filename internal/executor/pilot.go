@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"kafka/internal/cluster"
@@ -181,7 +182,8 @@ func (s *pilot) notices(now time.Time, st step) map[string]string {
 		notices[text] = text
 	}
 	if st.paused != "" && s.lookout.isSure(now) && s.run.Count(journal.Queued) > 0 {
-		notices[pausedKey] = "Paused: " + st.paused + ". Moves in flight go on, and new ones start when that heals."
+		kind, _, _ := strings.Cut(st.paused, ":") // the partitions after the colon come and go
+		notices[pausedKey+kind] = "Paused: " + st.paused + ". Moves in flight go on, and new ones start when that heals."
 	}
 	if n := s.lookout.halvings; n > 0 && s.run.Settings.Throttle == journal.ThrottleAuto {
 		notices[fmt.Sprint("headroom", n)] = "The headroom is " + units.Rate(s.run.Settings.Headroom>>n) + " until other partitions have stayed in sync for a while."
@@ -218,7 +220,7 @@ func (s *pilot) notices(now time.Time, st step) map[string]string {
 
 // The keys, or their beginnings, of the notices that are treated apart.
 const (
-	pausedKey  = "paused"
+	pausedKey  = "paused "
 	stalledKey = "stalled "
 	onceKey    = "once "
 )
@@ -239,6 +241,9 @@ func (s *pilot) reading(now time.Time) progress.Reading {
 			left += replica.Left()
 		}
 		total := max(m.CopyBytes(), left)
+		if t.p != nil && !t.oddSince.IsZero() && len(cluster.Without(m.Joining(), t.p.Replicas)) > 0 {
+			total, left = m.CopyBytes(), m.CopyBytes() // it looks cancelled or changed
+		}
 		r.TotalBytes, r.CopiedBytes = r.TotalBytes+total, r.CopiedBytes+total-left
 	}
 	least := time.Duration(progress.Unknown)

@@ -76,7 +76,10 @@ func readDir(dir string) ([]fs.DirEntry, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	return entries, err
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the journal: %w", err)
+	}
+	return entries, nil
 }
 
 // Runs returns the runs, oldest first. The error names the files that could not

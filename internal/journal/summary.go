@@ -47,16 +47,24 @@ type MoveSummary struct {
 func (r *Run) Summarize(withMoves bool) Summary {
 	s := Summary{
 		ID: r.ID, ClusterID: r.ClusterID, State: r.State, Host: r.Host, User: r.User, Request: r.Request, Undoes: r.Undoes,
-		Started: r.Started, Updated: r.Updated, Moves: len(r.Moves), Done: r.Count(Done), InFlight: r.Count(Starting, Started),
+		Started: r.Started, Updated: r.Updated, Moves: len(r.Moves), Done: r.Count(Done),
 	}
 	for i := range r.Moves {
 		m := &r.Moves[i]
 		if s.Bytes += m.CopyBytes(); m.Status.Phase == Done {
 			s.DoneBytes += m.CopyBytes()
 		}
+		phase := m.Status.Phase
+		if phase == Starting || phase == Started {
+			if r.State == Stopped {
+				phase = Cancelled
+			} else {
+				s.InFlight++
+			}
+		}
 		if withMoves {
 			s.Partitions = append(s.Partitions, MoveSummary{
-				Assignment: m.Target(), OldReplicas: m.From.Replicas, SizeBytes: m.SizeBytes, Phase: m.Status.Phase, Reason: m.Status.Reason,
+				Assignment: m.Target(), OldReplicas: m.From.Replicas, SizeBytes: m.SizeBytes, Phase: phase, Reason: m.Status.Reason,
 			})
 		}
 	}

@@ -139,7 +139,9 @@ func LostOrder(p *cluster.Partition, m *journal.Move) bool {
 		return false
 	}
 	kept := cluster.Without(m.To.Replicas, m.Joining())
-	return slices.Equal(p.Replicas[:len(kept)], kept)
+	// A cancel without the journal also puts the leader first.
+	followers := cluster.Without(kept, p.Replicas[:1])
+	return slices.Equal(p.Replicas[:len(kept)], kept) || (p.Replicas[0] == m.Leader && slices.Equal(p.Replicas[1:1+len(followers)], followers))
 }
 
 // TopicSet returns the topics that the request touches, or nil for all.

@@ -55,6 +55,7 @@ func TestCancel(t *testing.T) {
 		{"the journal knows the order", "4,2,1,3 adding=4 removing=3 leader=3", Request{Known: known}, "cancel to [3 1 2]"},
 		{"without it the leader goes first", "4,2,1,3 adding=4 removing=3 leader=3", Request{}, "cancel to [3 2 1]"},
 		{"a cancel that died before reordering", "2,1,3", Request{Known: known}, "reorder to [3 1 2]"},
+		{"a cancel that had to guess", "3,2,1", Request{Known: known}, "reorder to [3 1 2]"},
 		{"an order that someone chose", "1,2,3", Request{Known: known}, ""},
 		{"only a new replica is in sync", "3,4,5 adding=3,4 removing=5 isr=3 leader=3", Request{Force: true}, "no: none of its original replicas"},
 		{"the one in sync has just died", "3,6 adding=3 removing=6 isr=6 leader=6", Request{}, "no: none of its original replicas"},
