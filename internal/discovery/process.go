@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 )
 
 const jaasOption = "java.security.auth.login.config"
@@ -82,7 +83,7 @@ func (h Host) brokerProcesses() (found []process, contained int) {
 	names, _ := table.Readdirnames(-1)
 	for _, name := range names {
 		pid, err := strconv.Atoi(name)
-		if err != nil {
+		if err != nil || !mayBeBroker(h.path("/proc", name, "cmdline")) {
 			continue
 		}
 		commandLine, _ := os.ReadFile(h.path("/proc", name, "cmdline"))
@@ -100,17 +101,28 @@ func (h Host) brokerProcesses() (found []process, contained int) {
 	return found, contained
 }
 
-func parseBrokerCommand(commandLine []byte) (process, bool) {
-	if !bytes.Contains(commandLine, []byte("Kafka\x00")) {
-		return process{}, false
+// mayBeBroker looks at the program's name alone, in three system calls: this runs for every process.
+func mayBeBroker(commandLine string) bool {
+	file, err := syscall.Open(commandLine, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+	if err != nil {
+		return false
 	}
+	defer func() { _ = syscall.Close(file) }()
+	var start [1024]byte
+	n, _ := syscall.Read(file, start[:])
+	program, _, _ := bytes.Cut(start[:max(n, 0)], []byte{0})
+	name := filepath.Base(string(program))
+	return strings.HasPrefix(name, "java") || name == "kafka.Kafka"
+}
+
+func parseBrokerCommand(commandLine []byte) (process, bool) {
 	args := strings.Split(strings.TrimSuffix(string(commandLine), "\x00"), "\x00")
 	main := slices.IndexFunc(args, func(arg string) bool {
 		return arg == "kafka.Kafka" || arg == "io.confluent.support.metrics.SupportedKafka"
 	})
-	if program := filepath.Base(args[0]); program == "kafka.Kafka" { // the native image
+	if filepath.Base(args[0]) == "kafka.Kafka" { // the native image
 		return process{options: args, config: valueAfter(args, "--config")}, valueAfter(args, "--config") != ""
-	} else if !strings.HasPrefix(program, "java") || main < 0 || main+1 == len(args) {
+	} else if main < 0 || main+1 == len(args) {
 		return process{}, false
 	}
 	p := process{options: args[1:main], config: args[main+1]}

@@ -54,7 +54,8 @@ func loadKrb5Conf(path string) (*config.Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("GSSAPI needs a krb5.conf (KRB5_CONFIG names another): %w", err)
 	}
-	realms, err := config.NewFromString(string(text))
+	// The library refuses this setting's value "fallback", and has no use for it.
+	realms, err := config.NewFromString(strings.ReplaceAll(string(text), "dns_canonicalize_hostname", "#"))
 	if _, harmless := errors.AsType[config.UnsupportedDirective](err); err != nil && !harmless {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}

@@ -70,6 +70,15 @@ func TestKerberosFilesAreCheckedBeforeDialling(t *testing.T) {
 	}
 }
 
+func TestKrb5ConfAsDistributionsShipIt(t *testing.T) {
+	realms, err := loadKrb5Conf(save(t, "includedir /etc/krb5.conf.d/\n[libdefaults]\n default_realm = A.TEST\n"+
+		" dns_canonicalize_hostname = fallback\n ticket_lifetime = 24h\n default_ccache_name = KEYRING:persistent:%{uid}\n"))
+	wantError(t, err, "")
+	if realms.LibDefaults.DefaultRealm != "A.TEST" {
+		t.Errorf("got the realm %q", realms.LibDefaults.DefaultRealm)
+	}
+}
+
 func TestShowHidesSecrets(t *testing.T) {
 	s := settings(KeyProtocol, SASLSSL, KeyMechanism, OAuthBearer, KeyKeyPEM, "s3cr3t", KeyChainPEM, "s3cr3t", KeyKeyPassword, "s3cr3t",
 		KeyKeystorePassword, "s3cr3t", KeyTruststorePassword, "s3cr3t", KeyClientSecret, "s3cr3t", "unknown.key", "s3cr3t",
