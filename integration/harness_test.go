@@ -16,7 +16,14 @@ func TestHarnessHoldsAMoveAndResets(t *testing.T) {
 		c.apache("reassign-partitions", "--list").wantCode(0).wantWords("orders-0")
 		c.awaitThrottles(configSet{topicScope("orders"): {followerList: "0:3"}, brokerScope(3): {followerRate: "10000"}})
 
+		// This leaves a stray replica on broker 4.
+		c.createTopic("moved", 20*kB, ids{1, 4})
+		c.stopBrokers(4)
+		c.submit(placement{"moved-0": {1, 2}})
+		c.awaitSettled(placement{"moved-0": {1, 2}})
+
 		c.reset()
+		must(t, same("brokers", c.liveBrokers(), ids{1, 2, 3, 4}))
 		must(t, same("settings", c.configs(), configSet{}))
 		must(t, same("partitions", c.placement(), placement{}))
 	})

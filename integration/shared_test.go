@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -145,6 +146,7 @@ func (c *testCluster) reset() {
 			down = append(down, node.ID)
 		}
 	}
+	c.dropStrays(down)
 	c.restartNodes(down...)
 
 	for where, values := range c.configs() {
@@ -168,6 +170,33 @@ func (c *testCluster) reset() {
 			defer cancel()
 			_, _ = c.admin.DeleteTopics(ctx, topics...) // the next look tells
 		}
-		return cmp.Or(same("topics", topics, []string{}), same("replicas on disk", c.replicasOnDisk(), []replicaOnDisk{}))
+		return same("topics", topics, []string{})
 	})
+	deleted := time.Now()
+	eventually(c.t, func() error {
+		left := c.replicasOnDisk()
+		if len(left) > 0 && time.Since(deleted) > 15*time.Second { // the last test restarted a broker with strays
+			holder := ids{left[0].broker}
+			c.stopBrokers(holder...)
+			c.dropStrays(holder)
+			c.restartNodes(holder...)
+		}
+		return same("replicas on disk", left, []replicaOnDisk{})
+	})
+}
+
+// dropStrays empties the disks of stopped brokers. Under ZooKeeper, a broker keeps for good the
+// replicas that were moved off it while it was down.
+func (c *testCluster) dropStrays(stopped ids) {
+	c.t.Helper()
+	for _, id := range stopped {
+		if c.KRaft() || id == localkafka.Controller {
+			continue
+		}
+		logs, err := filepath.Glob(filepath.Join(c.Node(id).Dir, "data*", "*-[0-9]*"))
+		must(c.t, err)
+		for _, log := range logs {
+			must(c.t, os.RemoveAll(log))
+		}
+	}
 }
