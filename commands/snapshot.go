@@ -8,6 +8,7 @@ import (
 	"kafka/internal/admin"
 	"kafka/internal/cluster"
 	"kafka/internal/snapshot"
+	"kafka/internal/units"
 )
 
 // trafficSpan is how long the cluster is sampled for its write rates.
@@ -55,6 +56,13 @@ func (a *app) survey(c *cli.Context, link *link) (state *cluster.Cluster, err er
 	}
 	if err == nil {
 		state.PresumeDown()
+		a.warnOfHiddenTopics(state)
 	}
 	return state, err
+}
+
+func (a *app) warnOfHiddenTopics(state *cluster.Cluster) {
+	if hidden := state.HiddenTopics(); len(hidden) > 0 {
+		a.warn("the brokers hold logs of topics that are left out here (%s): either they were deleted, or this login needs the ACL Describe on them", units.Some(hidden, 3))
+	}
 }

@@ -68,6 +68,7 @@ func (a *app) status(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	a.warnOfHiddenTopics(state)
 	report := health.Assess(state, planner.Score(state, nil, nil), minFree)
 	if c.Bool("prometheus") {
 		return render.Prometheus(a.out.W, report)

@@ -133,7 +133,7 @@ func (a *app) setThrottle(c *cli.Context, link *link, state *cluster.Cluster, ch
 		throttle.Effect
 		Runs []marker.Run `json:"runs"`
 	}{change.Rate, effect, append([]marker.Run{}, runs...)}
-	return a.show(c, result, func(t render.Terminal) { render.ThrottleSet(t, change.Rate, effect, len(runs)) })
+	return a.show(c, result, func(t render.Terminal) { render.ThrottleSet(t, change, effect, len(runs)) })
 }
 
 func (a *app) clearThrottles(c *cli.Context, link *link, state *cluster.Cluster, brokers []int32) error {

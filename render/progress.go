@@ -53,7 +53,7 @@ func paceFigures(bytesPerSec int64, left time.Duration) (figures []string) {
 	if bytesPerSec >= 0 {
 		figures = append(figures, units.Rate(bytesPerSec))
 	}
-	if left >= 0 {
+	if left >= 0 && left < progress.Never {
 		figures = append(figures, units.Duration(max(left, time.Second))+" left")
 	}
 	return figures

@@ -42,7 +42,8 @@ func Throttles(t Terminal, s throttle.Survey, all bool) {
 }
 
 // ThrottleSet writes what a new rate did. runs counts the unfinished runs that were given it.
-func ThrottleSet(t Terminal, rate int64, e throttle.Effect, runs int) {
+func ThrottleSet(t Terminal, change throttle.Change, e throttle.Effect, runs int) {
+	rate := change.Rate
 	if len(e.Brokers) > 0 {
 		Say(t, fmt.Sprintf("Set %s on %s, for %s.", units.Rate(rate), units.Brokers(e.Brokers), units.Count(e.Partitions, "partition")))
 	}
@@ -50,7 +51,11 @@ func ThrottleSet(t Terminal, rate int64, e throttle.Effect, runs int) {
 		Say(t, fmt.Sprintf("Set %s between the disks of %s.", units.Rate(rate), units.Brokers(e.DiskBrokers)))
 	}
 	if runs > 0 {
-		Say(t, fmt.Sprintf("The unfinished run adopts %s for the rest of its moves.", units.Rate(rate)))
+		where := ""
+		if change.Brokers != nil {
+			where = " on " + units.Brokers(change.Brokers)
+		}
+		Say(t, fmt.Sprintf("The unfinished run adopts %s%s for the rest of its moves.", units.Rate(rate), where))
 	} else if len(e.Brokers)+len(e.DiskBrokers) == 0 {
 		Say(t, "Nothing is being copied, so no rate was set.")
 	}

@@ -148,6 +148,19 @@ func (c *Cluster) TopicNames() []string {
 	return names
 }
 
+// HiddenTopics returns the topics that have logs on disk and are absent from
+// metadata. Kafka silently leaves out those that a login may not describe.
+func (c *Cluster) HiddenTopics() []string {
+	var names []string
+	for _, stray := range c.Strays {
+		if len(c.PartitionsOf(stray.Topic)) == 0 {
+			names = append(names, stray.Topic)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
 // LogDir returns the broker's directory with that path, or nil.
 func (b *Broker) LogDir(path string) *LogDir {
 	for i := range b.LogDirs {

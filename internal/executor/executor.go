@@ -226,7 +226,7 @@ func (e *Executor) update(updates []journal.Update) error {
 // report tells each notice when it first appears, and updates the progress bar.
 func (e *Executor) report(now time.Time, next step) {
 	notices := e.pilot.notices(now, next)
-	reading := e.pilot.reading(now)
+	reading := e.pilot.reading(now, next.observed)
 	if e.paused && next.paused == "" {
 		e.Watcher.Tell("The cluster has healed; going on.")
 		e.paused = false

@@ -9,6 +9,7 @@ import (
 
 	"kafka/internal/cluster"
 	"kafka/internal/journal"
+	"kafka/internal/marker"
 	"kafka/internal/progress"
 	"kafka/internal/throttle"
 	"kafka/internal/traffic"
@@ -211,7 +212,7 @@ func (s *pilot) notices(now time.Time, st step) map[string]string {
 			moving = append(moving, p)
 		}
 	}
-	s.history.Add(now, progress.Copies(st.observed.Moving()))
+	s.history.Add(now, st.observed, progress.Copies(st.observed.Moving()))
 	for _, stall := range progress.Diagnose(now, st.observed, moving, &s.history) {
 		notices[stalledKey+stall.Key()] = stall.String()
 	}
@@ -226,8 +227,9 @@ const (
 )
 
 // reading sums the run up for the progress bar.
-func (s *pilot) reading(now time.Time) progress.Reading {
+func (s *pilot) reading(now time.Time, c *cluster.Cluster) progress.Reading {
 	r := progress.Reading{Total: len(s.run.Moves), Done: len(s.run.Moves) - s.run.Open(), InFlight: s.run.Count(journal.Starting, journal.Started)}
+	var inFlight []progress.Copy
 	for i := range s.run.Moves {
 		m, t := &s.run.Moves[i], &s.trackers[i]
 		if t.p != nil {
@@ -235,6 +237,9 @@ func (s *pilot) reading(now time.Time) progress.Reading {
 		}
 		if m.Status.Phase.Ended() && m.Status.Phase != journal.Done {
 			continue
+		}
+		if m.Underway(t.p) {
+			inFlight = append(inFlight, progress.Copies([]*cluster.Partition{t.p})...)
 		}
 		var left int64
 		for _, replica := range s.copiesLeft(i) {
@@ -246,13 +251,13 @@ func (s *pilot) reading(now time.Time) progress.Reading {
 		}
 		r.TotalBytes, r.CopiedBytes = r.TotalBytes+total, r.CopiedBytes+total-left
 	}
-	least := time.Duration(progress.Unknown)
-	rate, asked := s.governor.operatorRate(knob{-1, throttle.Leader})
+	least, _ := progress.Throttled(c, inFlight)
+	rate, asked := s.governor.operatorRate(knob{marker.AllBrokers, throttle.Leader})
 	if !asked {
 		rate = s.run.Settings.CopyRate()
 	}
 	if _, bytes := s.busiest(); rate > 0 && len(s.governor.pinned) == 0 {
-		least = progress.Seconds(float64(bytes) / float64(rate))
+		least = max(least, progress.Seconds(float64(bytes)/float64(rate)))
 	}
 	s.speed.Complete(now, &r, least)
 	return r

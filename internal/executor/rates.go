@@ -3,6 +3,7 @@ package executor
 import (
 	"fmt"
 	"maps"
+	"slices"
 
 	"kafka/internal/cluster"
 	"kafka/internal/journal"
@@ -39,11 +40,7 @@ func newGovernor() governor {
 func (g *governor) listen(c *cluster.Cluster, run *journal.Run) (news []string) {
 	// Without its marker the run is ending, and its rates have gone with it.
 	if given := marker.Rates(c, run.ID); marker.Has(c, run.ID) && !maps.Equal(given, g.given) {
-		for target, rate := range given {
-			if g.given[target] != rate {
-				news = append(news, fmt.Sprintf("Adopted the rate of %s from kafka throttle set.", units.Rate(rate)))
-			}
-		}
+		news = describeGiven(g.given, given)
 		g.given = given
 		clear(g.pinned)
 	}
@@ -64,6 +61,25 @@ func (g *governor) listen(c *cluster.Cluster, run *journal.Run) (news []string) 
 			}
 			news = append(news, fmt.Sprintf("Adopted the rate of %s that someone set on broker %d.", units.Rate(rate), id))
 		}
+	}
+	return news
+}
+
+// describeGiven tells of the rates that are new, with the brokers that each is for.
+func describeGiven(before, now map[marker.Target]int64) (news []string) {
+	brokers := map[int64][]int32{}
+	for target, rate := range now {
+		if before[target] != rate {
+			brokers[rate] = append(brokers[rate], target.Broker)
+		}
+	}
+	for rate, ids := range brokers {
+		slices.Sort(ids)
+		where := ""
+		if ids[0] != marker.AllBrokers {
+			where = " on " + units.Brokers(slices.Compact(ids))
+		}
+		news = append(news, fmt.Sprintf("Adopted the rate of %s%s from kafka throttle set.", units.Rate(rate), where))
 	}
 	return news
 }

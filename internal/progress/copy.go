@@ -2,6 +2,7 @@
 package progress
 
 import (
+	"math"
 	"time"
 
 	"kafka/internal/cluster"
@@ -94,8 +95,25 @@ func (l limits) rate(c Copy, in lane) (int64, bool) {
 	return rate, set && (in.side == throttle.Disk || l.draft.Listed(c.TopicPartition, in.broker, in.side))
 }
 
-// Unknown stands for a rate or a time that cannot be told yet.
-const Unknown = -1
+// noLimit is the lowest rate of a copy that has none.
+const noLimit = math.MaxInt64
+
+func (l limits) lowestRate(c Copy) int64 {
+	lowest := int64(noLimit)
+	for _, in := range c.lanes() {
+		if rate, set := l.rate(c, in); set {
+			lowest = min(lowest, rate)
+		}
+	}
+	return lowest
+}
+
+const (
+	// Unknown stands for a rate or a time that cannot be told yet.
+	Unknown = -1
+	// Never is the time that a copy takes when traffic uses up its rate.
+	Never = 100 * 365 * 24 * time.Hour
+)
 
 // Throttled returns how long the throttles in force make the copies take at
 // least, or Unknown, and the number of copies that no throttle holds back.
@@ -107,7 +125,9 @@ func Throttled(c *cluster.Cluster, copies []Copy) (least time.Duration, unthrott
 		for _, in := range replica.lanes() {
 			if rate, set := l.rate(replica, in); set {
 				held = true
-				seconds[in] += float64(replica.Left()) / float64(max(rate-l.traffic[in], 1))
+				if replica.Left() > 0 {
+					seconds[in] += float64(replica.Left()) / float64(max(rate-l.traffic[in], 0)) // infinite when starved
+				}
 			}
 		}
 		if !held {
@@ -121,8 +141,7 @@ func Throttled(c *cluster.Cluster, copies []Copy) (least time.Duration, unthrott
 	return least, unthrottled
 }
 
-// Seconds converts without overflow: past a century, all times are alike.
+// Seconds converts without overflow: past a century, all times are Never.
 func Seconds(seconds float64) time.Duration {
-	const century = 100 * 365 * 24 * 3600
-	return time.Duration(min(seconds, century) * float64(time.Second))
+	return time.Duration(min(seconds, Never.Seconds()) * float64(time.Second))
 }

@@ -180,15 +180,10 @@ func (d doctor) testPace(c Copy) (Stall, bool) {
 	if !known {
 		return Stall{}, false
 	}
-	idle, lowest := true, int64(math.MaxInt64)
+	idle := true
 	for _, in := range c.lanes() {
 		idle = idle && !d.busy[in]
-		rate, set := d.rate(c, in)
-		if !set {
-			continue
-		}
-		lowest = min(lowest, rate)
-		if rate <= d.traffic[in] {
+		if rate, set := d.rate(c, in); set && rate <= d.traffic[in] {
 			return Stall{
 				Cause: Starved, Broker: in.broker,
 				Why: fmt.Sprintf("the %s throttle of broker %d is %s, below the %s of live traffic that counts against it, so the copy can never catch up",
@@ -198,7 +193,7 @@ func (d doctor) testPace(c Copy) (Stall, bool) {
 		}
 	}
 	fix := fmt.Sprintf("read the log of broker %d, or run %s", c.To, cancelMark)
-	if lowest < math.MaxInt64/4 {
+	if lowest := d.lowestRate(c); lowest < noLimit/4 {
 		fix = fmt.Sprintf("raise the throttle with %s; if that does not help, %s", setCommand(c.lanes()[0].side, max(d.enough, roundUp(2*lowest))), fix)
 	}
 	return Stall{

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"kafka/internal/cluster"
 )
 
 const (
@@ -28,6 +30,7 @@ type mark struct {
 	Time        time.Time `json:"time"`
 	SizeBytes   int64     `json:"size_bytes"`
 	CopiedBytes int64     `json:"copied_bytes"`
+	Limit       int64     `json:"limit_bytes_per_sec"`
 }
 
 // ParseHistory reads a stored history. It is only a cache, so what cannot be read counts as empty.
@@ -45,16 +48,23 @@ func (c Copy) key() string {
 }
 
 // Add records the copies in flight, and forgets all others.
-func (h *History) Add(now time.Time, copies []Copy) {
+func (h *History) Add(now time.Time, state *cluster.Cluster, copies []Copy) {
 	fresh := make(map[string][]mark, len(copies))
+	l := limitsOf(state, copies)
 	for _, c := range copies {
-		// Drop what lies ahead: the copy began again, lost a segment, or the clock was set back.
-		marks := slices.DeleteFunc(h.Marks[c.key()], func(m mark) bool { return m.CopiedBytes > c.CopiedBytes || m.Time.After(now) })
+		if !state.Answers(c.From) || !state.Answers(c.To) {
+			continue // it gets a fresh start when the broker is back
+		}
+		limit := l.lowestRate(c)
+		// Drop what no longer tells of this copy: it began again or lost a segment, its throttle was raised, or the clock was set back.
+		marks := slices.DeleteFunc(h.Marks[c.key()], func(m mark) bool {
+			return m.CopiedBytes > c.CopiedBytes || limit/3*2 > m.Limit || m.Time.After(now)
+		})
 		for len(marks) > 1 && now.Sub(marks[1].Time) >= Window {
 			marks = marks[1:]
 		}
 		if len(marks) == 0 || now.Sub(marks[len(marks)-1].Time) >= markEvery {
-			marks = append(marks, mark{now, c.SizeBytes, c.CopiedBytes})
+			marks = append(marks, mark{now, c.SizeBytes, c.CopiedBytes, limit})
 		}
 		fresh[c.key()] = marks
 	}

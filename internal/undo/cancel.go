@@ -86,6 +86,9 @@ func (r Request) objection(c *cluster.Cluster, p *cluster.Partition) string {
 	if inPlan && !r.AnyTarget && !r.Topics[p.Topic] && !cluster.SameBrokers(planned.Replicas, p.Target()) {
 		return fmt.Sprintf("it is moving to %s, which is not this plan's move; kafka cancel --topics %s cancels it anyway", units.IDs(p.Target()), units.ShellWord(p.Topic))
 	}
+	if _, visible := c.Topics[p.Topic]; !visible && len(p.ISR) == 0 {
+		return "its in-sync replicas cannot be seen; this login needs the ACL Describe on its topic"
+	}
 	inSync := 0
 	for _, broker := range p.Original() {
 		if p.InSync(broker) && c.Answers(broker) {

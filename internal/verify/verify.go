@@ -76,7 +76,7 @@ func Assess(now time.Time, c *cluster.Cluster, plan []cluster.Assignment, runs [
 	}
 	all := c.Moving()
 	everyCopy := progress.Copies(all)
-	history.Add(now, everyCopy)
+	history.Add(now, c, everyCopy)
 	history.EstimateTraffic(now, everyCopy)
 	moving := all
 	if plan != nil {
@@ -178,8 +178,9 @@ func (r *Report) measure(now time.Time, c *cluster.Cluster, history *progress.Hi
 	r.Throttled, r.Unthrottled = progress.Throttled(c, r.Copies)
 	var left time.Duration
 	r.BytesPerSec, left = history.Pace(now, r.Copies)
-	if r.SecondsLeft = progress.Unknown; len(r.Stalls) == 0 && max(left, r.Throttled) >= 0 {
-		r.SecondsLeft = int64(max(left, r.Throttled).Seconds())
+	r.SecondsLeft = progress.Unknown
+	if left = max(left, r.Throttled); len(r.Stalls) == 0 && left >= 0 && left < progress.Never {
+		r.SecondsLeft = int64(left.Seconds())
 	}
 }
 
