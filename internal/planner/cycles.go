@@ -1,5 +1,7 @@
 package planner
 
+import "slices"
+
 // A cycleFinder solves one topic as a minimum-cost flow, by cancelling negative
 // cycles. Its graph has a vertex for each node and an edge for each move, priced
 // linearly. A path is a chain of moves that takes a copy from its first node
@@ -7,97 +9,84 @@ package planner
 // gain. Prices bend as loads change, so each chain is weighed exactly before it is made.
 type cycleFinder struct {
 	*layout
-	topic *topic
-	// All by node.
-	perByte, perRate, perCopy []float64
-	give, take                []float64 // the cost of one copy of the topic fewer, and more
-	distance                  []float64
-	via                       []int32 // the slot whose move gave distance, or noSlot
-	changed                   []int   // when distance last fell
-	chain                     []move
+	topic    *topic
+	vertices []vertex // by node
+	// chain is the path to the slot in hand, last move first, and sources the node that each move leaves.
+	chain   []move
+	sources []int32
+	// longest is the most moves in a chain.
+	longest int
+	now     int // how many slots of the topic have had a turn
 }
 
-const noSlot = -1
-
-// How long a chain may be.
-type chainReach bool
-
-const (
-	direct  chainReach = false
-	chained chainReach = true
-)
-
-const (
-	// leastGain keeps copies from chasing every ripple in the prices.
-	leastGain   = 0.002
-	longestPath = 6
-)
-
-func newCycleFinder(l *layout) *cycleFinder {
-	byNode := func() []float64 { return make([]float64, len(l.nodes)) }
-	return &cycleFinder{
-		layout: l, perByte: byNode(), perRate: byNode(), perCopy: byNode(), give: byNode(), take: byNode(),
-		distance: byNode(), via: make([]int32, len(l.nodes)), changed: make([]int, len(l.nodes)),
-	}
+type vertex struct {
+	perByte, perRate, perCopy float64
+	give, take                float64 // the cost of one copy of the topic fewer, and more
+	distance                  float64
+	via                       int32 // the slot whose move gave distance, or noSlot
+	changed                   int   // when distance last fell
 }
 
-func (f *cycleFinder) sweep(reach chainReach, laps int) {
+const (
+	noSlot = -1
+	// leastGain, a share of a copy's cost, keeps copies from chasing every ripple in the prices.
+	leastGain = 0.002
+)
+
+// sweep gives every topic up to that many laps over its slots.
+func (l *layout) sweep(longest, laps int) {
+	f := cycleFinder{layout: l, vertices: make([]vertex, len(l.nodes)), longest: longest}
 	for _, n := range f.peers.all {
 		f.reprice(n)
 	}
 	for i := range f.topics {
 		if f.topic = &f.topics[i]; len(f.topic.movable) > 0 {
-			f.solveTopic(reach, laps)
+			f.solveTopic(laps)
 		}
 	}
 }
 
 func (f *cycleFinder) reprice(n int32) {
+	v := &f.vertices[n]
 	for _, m := range f.measures {
 		switch m.quantity {
 		case bytesHeld:
-			f.perByte[n] = f.price(m, n)
+			v.perByte = f.price(m, n)
 		case traffic:
-			f.perRate[n] = f.price(m, n)
+			v.perRate = f.price(m, n)
 		case copiesHeld:
-			f.perCopy[n] = f.price(m, n)
+			v.perCopy = f.price(m, n)
 		}
 	}
 }
 
 func (f *cycleFinder) priceEnds(n int32) {
-	count := f.topicCount(f.topic, n)
-	now := f.topicFault(f.topic, n, count)
-	f.take[n] = f.weights.topic*(f.topicFault(f.topic, n, count+1)-now) + f.perCopy[n]
-	if count > 0 {
-		f.give[n] = f.weights.topic*(f.topicFault(f.topic, n, count-1)-now) - f.perCopy[n]
-	} else {
-		f.give[n] = 2 * f.weights.topic
-	}
+	v, count, share := &f.vertices[n], f.topicCount(f.topic, n), f.topicShare(f.topic, n)
+	weight, now := f.weights.topic*f.nodes[n].urgency, share.fault(count)
+	v.take = weight*(share.fault(count+1)-now) + v.perCopy
+	v.give = weight*(share.fault(count-1)-now) - v.perCopy
 }
 
 // forget drops the paths known among a group of nodes.
-func (f *cycleFinder) forget(group []int32, now int) {
+func (f *cycleFinder) forget(group []int32) {
 	for _, n := range group {
-		f.distance[n], f.via[n], f.changed[n] = f.give[n], noSlot, now
+		v := &f.vertices[n]
+		v.distance, v.via, v.changed = v.give, noSlot, f.now
 	}
 }
 
 // solveTopic goes round the topic's slots until a whole lap finds nothing new.
-func (f *cycleFinder) solveTopic(reach chainReach, laps int) {
+func (f *cycleFinder) solveTopic(laps int) {
 	for _, n := range f.peers.all {
 		f.priceEnds(n)
 	}
-	f.forget(f.peers.all, 0)
+	f.now = 0
+	f.forget(f.peers.all)
 	slots := f.topic.movable
-	for now, news := 0, 0; now < laps*len(slots) && now <= news+len(slots); now++ {
-		s := slots[now%len(slots)]
-		from := f.slots[s].node
-		if f.changed[from] <= now-len(slots) || f.narrow && f.stays(s) {
-			continue
-		}
-		if f.relax(s, reach, now) {
-			news = now
+	for news := 0; f.now < laps*len(slots) && f.now <= news+len(slots); f.now++ {
+		s := slots[f.now%len(slots)]
+		if f.vertices[f.slots[s].node].changed > f.now-len(slots) && !f.stays(s) && f.relax(s) {
+			news = f.now
 		}
 	}
 }
@@ -105,7 +94,7 @@ func (f *cycleFinder) solveTopic(reach chainReach, laps int) {
 // stays reports whether a narrow job has nowhere to send the slot.
 func (f *cycleFinder) stays(s int32) bool {
 	it := f.itemOf(s)
-	return len(it.home) <= int(it.end-it.first) && it.isHome(f.slots[s].node) && !f.leftHome(it)
+	return f.narrow && it.isHome(f.slots[s].node) && !f.leftHome(it)
 }
 
 // leftHome reports whether some node that has a copy of the item is to lose it.
@@ -120,74 +109,78 @@ func (l *layout) leftHome(it *item) bool {
 }
 
 // relax follows every edge of one slot, and reports whether it learnt or changed anything.
-func (f *cycleFinder) relax(s int32, reach chainReach, now int) (news bool) {
-	it, from := f.itemOf(s), f.slots[s].node
+func (f *cycleFinder) relax(s int32) (news bool) {
+	whole := f.trace(s)
+	it, from := f.itemOf(s), &f.vertices[f.slots[s].node]
 	size, rate := float64(it.size), float64(it.rate)
-	base := f.distance[from] - f.costAt(it, from) - size*f.perByte[from] - rate*f.perRate[from]
+	base := from.distance - f.costAt(it, f.slots[s].node) - size*from.perByte - rate*from.perRate
 	margin := leastGain * (1 + it.cost)
+	extends := whole && len(f.chain) < f.longest
 	best, bestTo := -margin, int32(noNode)
 	// Homes are few and cheaper, so they go first and the long loop need not look for them.
 	for pass, targets := range [2][]int32{it.home, f.targets(s)} {
-		cost := it.cost
+		cost := base + it.cost
 		for _, to := range targets {
 			if pass == 0 {
-				cost = f.costAt(it, to)
+				cost = base + f.costAt(it, to)
 			}
-			distance := base + cost + size*f.perByte[to] + rate*f.perRate[to]
-			shorter := reach == chained && distance < f.distance[to]-margin
-			if !shorter && distance+f.take[to] >= best || !f.passable(move{s, to}) {
+			v := &f.vertices[to]
+			distance := cost + size*v.perByte + rate*v.perRate
+			shorter, closes := distance < v.distance-margin, distance+v.take < best
+			if !shorter && !closes {
 				continue
 			}
-			if !f.trace(move{s, to}) {
-				continue
-			}
-			if f.slots[f.chain[len(f.chain)-1].slot].node == to {
-				if shorter && f.commit(margin, now) {
+			if k := slices.Index(f.sources, to); k >= 0 {
+				if shorter && f.passable(move{s, to}) && f.commit(k+1, to, margin) {
 					return true
 				}
 				continue
 			}
-			if shorter {
-				f.distance[to], f.via[to], f.changed[to], news = distance, s, now, true
+			if !(shorter && extends || closes && whole) || !f.passable(move{s, to}) {
+				continue
 			}
-			if distance+f.take[to] < best {
-				best, bestTo = distance+f.take[to], to
+			if shorter && extends {
+				v.distance, v.via, v.changed, news = distance, s, f.now, true
+			}
+			if closes {
+				best, bestTo = distance+v.take, to
 			}
 		}
 	}
-	return bestTo != noNode && f.trace(move{s, bestTo}) && f.commit(margin, now) || news
+	return bestTo != noNode && f.commit(len(f.chain), bestTo, margin) || news
 }
 
 func (f *cycleFinder) passable(m move) bool {
 	it := f.itemOf(m.slot)
 	return f.peers.group[m.to] == f.peers.group[f.slots[m.slot].node] && f.allowed(m) && f.racksLost(m) <= 0 &&
-		(it.isHome(m.to) || f.overflow(m.to, it.size) == 0)
+		(f.overflow(m.to, it.size) == 0 || it.isHome(m.to))
 }
 
-// trace sets chain to the path that ends with the move, last move first. It stops
-// early where the path closes into a cycle, and fails if it moves an item twice.
-func (f *cycleFinder) trace(last move) bool {
-	f.chain = append(f.chain[:0], last)
-	for n := f.slots[last.slot].node; n != last.to && f.via[n] != noSlot; n = f.slots[f.via[n]].node {
-		if len(f.chain) == longestPath || f.hasItem(f.chain, f.via[n]) {
+// trace sets chain to the path that ends with a move of the slot, and reports
+// whether that is whole: it stops short of moving an item twice.
+func (f *cycleFinder) trace(s int32) (whole bool) {
+	f.chain, f.sources = f.chain[:0], f.sources[:0]
+	for to := int32(noNode); s != noSlot; s = f.vertices[to].via {
+		if len(f.chain) == f.longest || f.hasItem(f.chain, s) {
 			return false
 		}
-		f.chain = append(f.chain, move{f.via[n], n})
+		f.chain = append(f.chain, move{s, to})
+		to = f.slots[s].node
+		f.sources = append(f.sources, to)
 	}
 	return true
 }
 
-func (f *cycleFinder) commit(margin float64, now int) bool {
-	start := f.slots[f.chain[len(f.chain)-1].slot].node
-	if _, done := f.try(f.chain, margin/2); !done {
+// commit tries the last moves of the chain, ending at the given node.
+func (f *cycleFinder) commit(moves int, to int32, margin float64) bool {
+	f.chain[0].to = to
+	if _, done := f.try(f.chain[:moves], margin/2); !done {
 		return false
 	}
-	f.reprice(start)
-	f.priceEnds(start)
-	for _, m := range f.chain {
-		f.reprice(m.to)
-		f.priceEnds(m.to)
+	for _, n := range append(f.sources[:moves], to) {
+		f.reprice(n)
+		f.priceEnds(n)
 	}
-	f.forget(f.peers.around(start), now)
+	f.forget(f.peers.around(to))
 	return true
 }

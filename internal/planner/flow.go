@@ -17,8 +17,9 @@ type network struct {
 	steps   []int32
 	current []int32 // by vertex: the first arc not yet ruled out
 	path    []int32
-	// horizon is the most steps that are followed before they are all counted afresh.
-	horizon int32
+	// Until the steps are next counted, no path is longer than horizon, and recount looks at no more arcs than patience.
+	horizon  int32
+	patience int
 }
 
 type arc struct {
@@ -29,7 +30,6 @@ type arc struct {
 const (
 	noArc       = -1
 	unreachable = math.MaxInt32
-	detour      = 1
 )
 
 func (g *network) addVertex(supply int32) int32 {
@@ -80,8 +80,10 @@ func (g *network) solve() {
 	distance := make([]int64, count)
 	for more := true; more; more = g.raisePotentials(distance) {
 		for g.countSteps() {
+			// Sources that are cut off only find that out slowly, so the steps are soon counted afresh.
+			g.patience = len(g.arcs)/2 + 1
 			for v := range g.surplus {
-				for g.surplus[v] > 0 && g.steps[v] < unreachable {
+				for g.surplus[v] > 0 && g.steps[v] < unreachable && g.patience > 0 {
 					g.route(int32(v))
 				}
 			}
@@ -102,7 +104,7 @@ func (g *network) countSteps() (reached bool) {
 	for i := 0; i < len(queue); i++ {
 		v := queue[i]
 		if g.surplus[v] > 0 {
-			reached, g.horizon = true, g.steps[v]+detour
+			reached, g.horizon = true, g.steps[v]+1
 		}
 		for id := g.head[v]; id != noArc; id = g.arcs[id].next {
 			if from := g.arcs[id].to; g.arcs[id^1].spare > 0 && g.steps[from] == unreachable && g.isFree(from, &g.arcs[id^1]) {
@@ -127,7 +129,7 @@ func (g *network) route(source int32) {
 			g.path, v = append(g.path, id), g.arcs[id].to
 			continue
 		}
-		if g.recount(v); g.steps[source] == unreachable {
+		if g.recount(v); g.steps[source] == unreachable || g.patience <= 0 {
 			return
 		}
 		if last := len(g.path) - 1; last >= 0 {
@@ -146,6 +148,7 @@ func (g *network) route(source int32) {
 func (g *network) recount(v int32) {
 	g.steps[v], g.current[v] = unreachable, g.head[v]
 	for id := g.head[v]; id != noArc; id = g.arcs[id].next {
+		g.patience--
 		if a := &g.arcs[id]; g.isFree(v, a) && g.steps[a.to] < min(g.steps[v], g.horizon) {
 			g.steps[v] = g.steps[a.to] + 1
 		}

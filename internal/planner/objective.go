@@ -4,7 +4,7 @@ import "math"
 
 // weights say what a broken rule costs, in copies of an average replica.
 type weights struct {
-	// topic is the cost of one topicFault.
+	// topic is the cost of one fault in a topic's spread.
 	topic float64
 	// stiffness, if set, makes every band a spring: it is the price of a node that is
 	// outside by its whole mean. Otherwise slope and step apply.
@@ -97,8 +97,8 @@ func (l *layout) effectOf(chain []move) (e effect) {
 	}
 	for _, each := range topicTouches {
 		if t := &l.topics[each.topic]; each.count != 0 && l.topicRule != topicsFree {
-			count := l.topicCount(t, each.node)
-			e.coarse += l.weights.topic * (l.topicFault(t, each.node, count+each.count) - l.topicFault(t, each.node, count))
+			count, share := l.topicCount(t, each.node), l.topicShare(t, each.node)
+			e.coarse += l.weights.topic * l.nodes[each.node].urgency * (share.fault(count+each.count) - share.fault(count))
 		}
 	}
 	return e

@@ -8,6 +8,7 @@ const (
 	// pricingWork sets the number of sweeps: it is shared out by the edges in one lap over every slot.
 	pricingWork              = 1.5e7
 	fewestSweeps, mostSweeps = 3, 30
+	longestPath              = 6
 	mostLaps                 = 6
 )
 
@@ -19,13 +20,12 @@ func (l *layout) findPrices(effort float64) {
 	for _, m := range l.measures {
 		clear(m.shift)
 	}
-	f := newCycleFinder(l)
 	// Copies that are paid for already go first, for moving them is free.
 	narrow := l.narrow
 	l.narrow = true
-	f.sweep(direct, 1)
+	l.sweep(1, 1)
 	if l.narrow = narrow; !narrow {
-		f.sweep(direct, 1)
+		l.sweep(1, 1)
 	}
 
 	edges := float64(len(l.movable)) * float64(len(l.peers.all)) / float64(len(l.peers.groups))
@@ -38,7 +38,7 @@ func (l *layout) findPrices(effort float64) {
 	}
 	growth := math.Pow(stiffest/softest, 1/max(float64(sweeps), 8))
 	for range sweeps {
-		f.sweep(chained, laps)
+		l.sweep(longestPath, laps)
 		for _, m := range l.measures {
 			for _, n := range l.peers.all {
 				m.shift[n] = l.price(m, n) / (m.unit * m.perMean[n] * l.weights.stiffness * growth)

@@ -13,6 +13,8 @@ type search struct {
 const (
 	triesPerSlot = 30
 	mostTries    = 40_000
+	// With many slots each is a small part of a load, and prices leave little to mend.
+	manySlots = 30_000
 	// Layouts with few slots have dead ends, and time for fresh starts.
 	restartSlots = 400
 	mostRestarts = 10
@@ -58,7 +60,11 @@ func (l *layout) leastCost() (sum float64) {
 }
 
 func (s *search) batch() int {
-	return int(min(triesPerSlot*float64(len(s.movable))+100, s.effort*mostTries))
+	tries := min(triesPerSlot*float64(len(s.movable))+100, s.effort*mostTries)
+	if len(s.movable) > manySlots {
+		tries /= 4
+	}
+	return int(tries)
 }
 
 // settle brings every node inside its bands. Penalties rise by steps, so that the
@@ -89,7 +95,7 @@ func (s *search) settle() {
 
 // persist walks for as long as that mends something.
 func (s *search) persist() {
-	for range 8 + len(s.movable)/2000 {
+	for range 8 + len(s.movable)/500 {
 		gain := s.walk(s.batch())
 		if s.findFaulty(); gain < 0.01 || len(s.faulty) == 0 && gain < s.weights.topic {
 			return

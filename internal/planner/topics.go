@@ -80,18 +80,25 @@ func wholeAround(x float64) (below, above int32) {
 	return int32(math.Floor(x + 1e-9)), int32(math.Ceil(x - 1e-9))
 }
 
-// topicFault grows with the square of how far count is from the node's share of
-// the topic, so that what cannot be even is still spread.
-func (l *layout) topicFault(t *topic, n, count int32) float64 {
+// A topicShare is the fewest and most copies of a topic that a node should hold.
+type topicShare struct{ low, high int32 }
+
+func (l *layout) topicShare(t *topic, n int32) (share topicShare) {
 	if l.topicRule == topicsFree {
-		return 0
+		return topicShare{-1, math.MaxInt32 - 1}
 	}
-	low, high := wholeAround(t.perShare[l.peers.group[n]] * l.nodes[n].share)
+	share.low, share.high = wholeAround(t.perShare[l.peers.group[n]] * l.nodes[n].share)
 	if l.topicRule == topicsCapped {
-		low = 0
+		share.low = 0
 	}
-	off := float64(max(0, low-count, count-high))
-	return off * (off + 1) / 2 * l.nodes[n].urgency
+	return share
+}
+
+// fault grows with the square of how far count is from the share, so that what
+// cannot be even is still spread.
+func (s topicShare) fault(count int32) float64 {
+	off := float64(max(0, s.low-count, count-s.high))
+	return off * (off + 1) / 2
 }
 
 func (l *layout) topicFaults() float64 {
@@ -102,7 +109,7 @@ func (l *layout) topicFaults() float64 {
 			continue
 		}
 		for _, n := range l.peers.all {
-			sum += l.topicFault(t, n, l.topicCount(t, n))
+			sum += l.topicShare(t, n).fault(l.topicCount(t, n)) * l.nodes[n].urgency
 		}
 	}
 	return sum
