@@ -27,8 +27,10 @@ func (s *search) solveWithin(budget int64) (cutShort bool) {
 		moves = left
 	}
 	// What remains of the budget may be too little for any of those moves, yet enough for another.
-	s.weights = weights{topic: 0.5, slope: [quantities]float64{bytesHeld: maxPrice, copiesHeld: 1, traffic: 2}}
-	s.walk(s.batch())
+	if budget-s.copied > budget/20 {
+		s.weights = weights{topic: 0.5, slope: [quantities]float64{bytesHeld: maxPrice, copiesHeld: 1, traffic: 2}}
+		s.walk(s.batch())
+	}
 	return true
 }
 

@@ -64,7 +64,7 @@ func Plan(c *cluster.Cluster, o Options) (Result, error) {
 	// A broker's room is the sum of its disks', which its copies may not pack
 	// into. It is then offered less, and the plan is made again.
 	roomCaps := map[int32]int64{}
-	for slack := 0.01; ; slack *= 2 {
+	for try := 0; ; try++ {
 		p, err := newPlanning(c, &o, roomCaps)
 		if err == nil {
 			err = p.run()
@@ -78,7 +78,7 @@ func Plan(c *cluster.Cluster, o Options) (Result, error) {
 			return Result{Assignments: p.assignments(), Unmet: p.unmet()}, nil
 		}
 		for n, bytes := range packed {
-			roomCaps[n] = int64(float64(bytes) * max(0, 1.01-slack) / 1.0001)
+			roomCaps[n] = int64(float64(bytes) * max(0, 1-float64(try*try)/100))
 		}
 	}
 }

@@ -95,9 +95,13 @@ func (s *search) settle() {
 
 // persist walks for as long as that mends something.
 func (s *search) persist() {
-	for range 8 + len(s.movable)/500 {
+	var total float64
+	for batches := range 8 + len(s.movable)/500 {
 		gain := s.walk(s.batch())
-		if s.findFaulty(); gain < 0.01 || len(s.faulty) == 0 && gain < s.weights.topic {
+		total += gain
+		s.findFaulty()
+		// Once every node is in its bands, only topics are left to gain on, and slowly.
+		if gain < max(0.01, total/200) || len(s.faulty) == 0 && (gain < s.weights.topic || batches >= 3) {
 			return
 		}
 	}

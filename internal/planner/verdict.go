@@ -44,18 +44,21 @@ func (v verdict) flawless() bool {
 func (s *search) prefer(a, b verdict) bool {
 	const rounding = 1e-6
 	type test struct{ a, b, least float64 }
+	// Of many faults, a tenth must go.
+	faults := func(a, b float64) test { return test{a, b, max(rounding, min(a, b)/10)} }
 	amount := func(q quantity) test {
-		t := test{a.off[q], b.off[q], rounding}
-		if !q.whole() && t.a > 0 && t.b > 0 {
+		t := test{a.off[q], b.off[q], 0}
+		if q.whole() {
+			return faults(t.a, t.b)
+		}
+		if t.a > 0 && t.b > 0 {
 			perNode := float64(len(s.slots)) / float64(len(s.peers.all))
 			t.least = max(perNode/200, math.Abs(a.cost-b.cost)/maxPrice)
-		} else if !q.whole() {
-			t.least = 0
 		}
 		return t
 	}
 	tests := []test{{float64(a.overflow), float64(b.overflow), 0}, {float64(a.racksShort), float64(b.racksShort), 0}}
-	topics := test{a.topics, b.topics, rounding}
+	topics := faults(a.topics, b.topics)
 	if s.topicsFirst {
 		for _, m := range s.measures {
 			if m.quantity > copiesHeld || m.eased {
