@@ -136,7 +136,7 @@ func (f *cycleFinder) relax(s int32) (news bool) {
 				}
 				continue
 			}
-			if !(shorter && extends || closes && whole) || !f.passable(move{s, to}) {
+			if useful := shorter && extends || closes && whole; !useful || !f.passable(move{s, to}) {
 				continue
 			}
 			if shorter && extends {

@@ -57,8 +57,8 @@ func (p *planning) ballots(nodes []node) []ballot {
 		}
 		first := each.replicas[0]
 		demoted := slices.Contains(p.options.Demote, p.ids[first])
-		leaderLeft := each.lead == noNode
-		if !demoted && !leaderLeft && !(p.evensAllLeaders() && p.counts(first)) && !(each.touched() && !p.options.BytesOnly) {
+		inScope := p.evensAllLeaders() && p.counts(first) || each.touched() && !p.options.BytesOnly
+		if !inScope && !demoted && each.lead != noNode {
 			continue
 		}
 		start := len(pool)

@@ -28,8 +28,8 @@ func chooseTopics(c *cluster.Cluster, o *Options) (map[string]bool, error) {
 			matches, _ := path.Match(pattern, name)
 			return matches
 		})
-		internal := c.Topics[name].Internal || slices.Contains(internalTopics, name)
-		chosen[name] = (len(o.Topics) == 0 || chosen[name]) && !excluded && !(o.ExcludeInternal && internal)
+		excluded = excluded || o.ExcludeInternal && (c.Topics[name].Internal || slices.Contains(internalTopics, name))
+		chosen[name] = (len(o.Topics) == 0 || chosen[name]) && !excluded
 	}
 	return chosen, nil
 }

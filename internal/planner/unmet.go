@@ -27,7 +27,7 @@ func (p *planning) unmet() []string {
 }
 
 func (p *planning) partNames(parts []int) string {
-	return p.names(parts, func(each *part) string { return each.TopicPartition.String() })
+	return p.names(parts, func(each *part) string { return each.String() })
 }
 
 func (p *planning) names(parts []int, name func(*part) string) string {
