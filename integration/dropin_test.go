@@ -120,7 +120,7 @@ func TestDropInMovesLikeApache(t *testing.T) {
 		copying := func() { d.awaitCopying(4, "orders-0"); d.awaitCopying(4, "orders-1") }
 
 		d.reassign("--execute --throttle "+heldRate, plan, copying)
-		d.run("reassign-partitions", "--list")
+		d.run("reassign-partitions", "-lis stray")
 		d.reassign("--verify", plan)
 		d.reassign("--verify", idle)
 		d.reassign("--execute --throttle 60000", plan)
@@ -180,6 +180,7 @@ func TestDropInFailsLikeApache(t *testing.T) {
 		d.reassign("--execute", d.planFile(placement{"orders-0": {1, 99}}))
 		d.reassign("--execute", noTopic)
 		d.reassign("--execute --disallow-replication-factor-change", d.planFile(placement{"orders-0": {1, 2, 3}}))
+		d.reassign("--execute", d.planFile(placement{"orders-7": {1, 2}}))
 		d.reassign("--verify", noTopic)
 		d.reassign("--verify --throttle 5", noTopic)
 		d.run("log-dirs", "--describe --broker-list 1,9")
@@ -206,16 +207,19 @@ func TestDropInWithABrokerDown(t *testing.T) {
 	c := sharedCluster(t, kraft)
 	c.createTopic("theirs", heldBytes, ids{3})
 	c.createTopic("ours", heldBytes, ids{3})
-	c.createTopic("orders", 0, ids{3, 1})
-	plan := c.startHeld(placement{"theirs-0": {4}, "ours-0": {4}})
+	c.createTopic("orders", heldBytes, ids{3, 1})
+	c.setConfig(topicScope("orders"), minInSync, "2")
+	c.startHeld(placement{"theirs-0": {4}, "ours-0": {4}, "orders-0": {3, 4}})
 	c.awaitCopying(4, "theirs-0")
 	c.awaitCopying(4, "ours-0")
 	c.stopBrokers(3)
 
 	c.bothAlike("leader-election", "--election-type", "preferred", "--topic", "orders", "--partition", "0").wantCode(1)
-	c.unchanged(func() {
-		c.kafka("reassign-partitions", "--cancel", "--reassignment-json-file", plan).wantCode(1).wantWords("Error cancelling", "ours-0", "offline")
-	})
+	// One cancel would lose the data. The other only falls under min.insync.replicas, which --force would pass.
+	plan := c.planFile(placement{"ours-0": {4}, "orders-0": {3, 4}})
+	c.kafka("reassign-partitions", "--cancel", "--reassignment-json-file", plan).wantCode(1).wantWords(
+		"Successfully cancelled partition reassignment for: orders-0", "under min.insync.replicas", "Error cancelling partition reassignment for:\nours-0", "offline")
+	c.awaitMoving("ours-0", "theirs-0")
 
 	theirs := c.apache("leader-election", "--election-type", "unclean", "--topic", "theirs", "--partition", "0").wantCode(0)
 	ours := c.kafka("leader-election", "--election-type", "unclean", "--all-topic-partitions").wantCode(0)
