@@ -88,6 +88,13 @@ func (r *apacheReassign) propose(state *cluster.Cluster, topics []string, broker
 	if !options.IgnoreRacks && rackless > 0 && rackless < len(brokers) {
 		return nil, &apacheFailure{text: render.ApacheMixedRacks}
 	}
+	for _, topic := range topics {
+		for _, p := range state.PartitionsOf(topic) {
+			if count := len(p.Target()); count > len(brokers) {
+				return nil, &apacheFailure{render.ApacheTooFewBrokers(count, len(brokers)), fmt.Errorf("name at least %s in --broker-list", units.Count(count, "live broker"))}
+			}
+		}
+	}
 	if len(topics) == 0 { // to the planner, none means all
 		return nil, nil
 	}

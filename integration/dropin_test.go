@@ -294,7 +294,7 @@ func TestDropInReadsLikeApache(t *testing.T) {
 			}
 		}
 	}
-	c.kafka(append(generate, "2,9")...).wantCode(1).wantWords("Error: ", "broker 9")
+	c.bothAlike(generate[0], append(generate[1:], "2,9")...).wantCode(1).wantWords("broker 9")
 
 	c.fill(heldBytes, "orders-0")
 	c.startHeld(placement{"orders-0": {1, 4}})

@@ -51,6 +51,12 @@ func ApacheUnknownTopic(detail string) string {
 	return "Error: " + javaErrors + "UnknownTopicOrPartitionException: " + detail
 }
 
+// ApacheTooFewBrokers is the error for a --broker-list that cannot hold a partition.
+func ApacheTooFewBrokers(replicas, brokers int) string {
+	return fmt.Sprintf("Error: The target replication factor of %d cannot be reached because only %d broker(s) are registered "+
+		"or some brokers have all their log directories cordoned.", replicas, brokers)
+}
+
 // apachePlan is a plan on one line, with every log dir named or "any".
 func apachePlan(plan []cluster.Assignment) []byte {
 	full := append([]cluster.Assignment{}, plan...)
