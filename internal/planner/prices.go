@@ -3,8 +3,9 @@ package planner
 import "math"
 
 const (
-	// The springs start soft, so that prices settle, and end stiff, so that loads do.
-	softest, stiffest = 4.0, 100.0
+	// The springs start as soft as the sweeps allow, so that even the largest
+	// partitions follow the prices, and end this stiff, so that loads settle.
+	stiffest = 100.0
 	// pricingWork sets the number of sweeps: it is shared out by the edges in one lap over every slot.
 	pricingWork              = 1.5e7
 	fewestSweeps, mostSweeps = 3, 30
@@ -16,6 +17,15 @@ const (
 // the method of multipliers: each sweep solves every topic at the nodes' current
 // prices, then shifts the prices of the nodes that are still outside their bands.
 func (l *layout) findPrices(effort float64) {
+	edges := float64(len(l.movable)) * float64(len(l.peers.all)) / float64(len(l.peers.groups))
+	sweeps := int(max(fewestSweeps, min(mostSweeps, effort*pricingWork/edges)))
+	laps := mostLaps
+	if l.topicRule == topicsFree {
+		laps = 1
+	} else if edges > pricingWork {
+		laps = 2
+	}
+	softest := max(1, min(4, 24/float64(sweeps)))
 	l.weights = weights{topic: l.topicWeight(), stiffness: softest}
 	for _, m := range l.measures {
 		clear(m.shift)
@@ -28,14 +38,6 @@ func (l *layout) findPrices(effort float64) {
 		l.sweep(1, 1)
 	}
 
-	edges := float64(len(l.movable)) * float64(len(l.peers.all)) / float64(len(l.peers.groups))
-	sweeps := int(max(fewestSweeps, min(mostSweeps, effort*pricingWork/edges)))
-	laps := mostLaps
-	if l.topicRule == topicsFree {
-		laps = 1
-	} else if edges > pricingWork {
-		laps = 2
-	}
 	growth := math.Pow(stiffest/softest, 1/max(float64(sweeps), 8))
 	for range sweeps {
 		l.sweep(longestPath, laps)
