@@ -187,10 +187,13 @@ func (f *fakeCluster) configured() int {
 	return len(f.configs)
 }
 
-// swaps returns a plan that replaces the first replica of every nth partition.
-func (f *fakeCluster) swaps(nth int) placement {
-	seen := 0
-	plan := f.where(func(*fakePartition) bool { seen++; return seen%nth == 0 })
+// swaps returns a plan that replaces the leader of one partition in n, evenly over the brokers.
+func (f *fakeCluster) swaps(n int) placement {
+	index := -1
+	plan := f.where(func(*fakePartition) bool {
+		index++
+		return index/f.size.brokers%n == 0
+	})
 	for name, replicas := range plan {
 		plan[name] = ids{f.after(replicas[2], 1), replicas[1], replicas[2]}
 	}

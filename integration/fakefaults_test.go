@@ -68,7 +68,7 @@ func TestEmptyLogDirListIsNoEmptyBroker(t *testing.T) {
 func TestRunGoesOnWithoutItsMarker(t *testing.T) {
 	f := smallFake(t)
 	f.inject(fakeFaults{refusesUnknownKeys: true})
-	target := f.swaps(12)
+	target := placement{"topic00001-5": {7, 5, 6}}
 	run := f.startKafka("reassign", f.planFile(target), "--throttle", "50MB/s", "--yes")
 	run.awaitOutput("refused the run's marker")
 	eventually(t, func() error { return same("moves", namesIn(f.moving()), namesIn(target)) })

@@ -102,6 +102,12 @@ func (l *requestLog) add(request kmsg.Request, body []byte) {
 	l.counts[kind]++
 }
 
+func (l *requestLog) count(kind string) int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.counts[kind]
+}
+
 // take returns the counts since the last call.
 func (l *requestLog) take() (counts requestCounts) {
 	l.mu.Lock()

@@ -18,6 +18,10 @@ import (
 // maxRecords keeps a change under KRaft's cap of 10,000 records a request.
 const maxRecords = 5000
 
+// rosterLife spares quick looks a round trip each, to a broker picked at random.
+// Kafka itself takes seconds to notice that one has died.
+const rosterLife = 250 * time.Millisecond
+
 // roster is the cluster's id and its live brokers.
 type roster struct {
 	clusterID string
@@ -31,7 +35,7 @@ func (c *Client) ClusterID() string { return c.roster.Load().clusterID }
 // refreshRoster asks who is up, unless that was asked a moment ago.
 func (c *Client) refreshRoster(ctx context.Context) (*roster, error) {
 	known := c.roster.Load()
-	if known != nil && time.Since(known.read) < 20*time.Millisecond {
+	if known != nil && time.Since(known.read) < rosterLife {
 		return known, nil
 	}
 	request := kmsg.NewPtrMetadataRequest()
