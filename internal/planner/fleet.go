@@ -25,7 +25,12 @@ const sameSizeWithin = 1.02
 func newFleet(c *cluster.Cluster, o *Options) fleet {
 	count := len(c.Brokers)
 	f := fleet{indexOf: make(map[int32]int32, count), nodes: make([]node, count), leaving: make([]bool, count)}
-	survey := disks.Survey(c)
+	// What each dir holds matters only where there is a choice of dirs, and takes a pass over every replica.
+	surveyed := c
+	if !slices.ContainsFunc(c.Brokers, func(b cluster.Broker) bool { return len(b.LogDirs) > 1 }) {
+		surveyed = &cluster.Cluster{Brokers: c.Brokers}
+	}
+	survey := disks.Survey(surveyed)
 	for i := range c.Brokers {
 		b, n := &c.Brokers[i], &f.nodes[i]
 		f.ids, f.indexOf[b.ID] = append(f.ids, b.ID), int32(i)

@@ -19,11 +19,11 @@ const (
 func (l *layout) findPrices(effort float64) {
 	edges := float64(len(l.movable)) * float64(len(l.peers.all)) / float64(len(l.peers.groups))
 	sweeps := int(max(fewestSweeps, min(mostSweeps, effort*pricingWork/edges)))
-	laps := mostLaps
+	laps, longest := mostLaps, longestPath
 	if l.topicRule == topicsFree {
 		laps = 1
 	} else if edges > pricingWork {
-		laps = 2
+		laps, longest = 2, 2
 	}
 	softest := max(1, min(4, 24/float64(sweeps)))
 	l.weights = weights{topic: l.topicWeight(), stiffness: softest}
@@ -40,7 +40,7 @@ func (l *layout) findPrices(effort float64) {
 
 	growth := math.Pow(stiffest/softest, 1/max(float64(sweeps), 8))
 	for range sweeps {
-		l.sweep(longestPath, laps)
+		l.sweep(longest, laps)
 		for _, m := range l.measures {
 			for _, n := range l.peers.all {
 				m.shift[n] = l.price(m, n) / (m.unit * m.perMean[n] * l.weights.stiffness * growth)
