@@ -45,10 +45,12 @@ func (a *app) builtins() []*cli.Command {
 		a.snapshotCommand(),
 		a.historyCommand(),
 		a.rollbackCommand(),
-		a.connectionCommand(),
+		withExamples(a.connectionCommand(), "kafka connection", "kafka connection --cluster prod --json"),
 		a.reassignPartitionsCommand(),
 		a.leaderElectionCommand(),
 		a.describeLogDirsCommand(),
+		a.completionCommand(),
+		a.helpCommand(),
 	}
 }
 
@@ -56,6 +58,10 @@ func (a *app) builtins() []*cli.Command {
 func Run(ctx context.Context, argv []string, streams Streams, version string) error {
 	a := &app{in: streams.In, out: render.NewTerminal(streams.Out), err: render.NewTerminal(streams.Err), version: buildVersion(version)}
 	program := a.program()
+	if len(argv) == 2 && argv[1] == completeWord {
+		a.complete(ctx, program)
+		return nil
+	}
 	args, err := arrange(program, routeDescribe(program, argv[0], calledAs(program, argv)))
 	if err != nil {
 		return exit.With(exit.BadInput, err)
@@ -70,16 +76,18 @@ func Run(ctx context.Context, argv []string, streams Streams, version string) er
 
 func (a *app) program() *cli.App {
 	program := &cli.App{
-		Name:      "kafka",
-		HelpName:  "kafka",
-		Usage:     "move Apache Kafka partitions safely",
-		UsageText: "kafka COMMAND [FLAGS] [ARGUMENTS]",
-		Version:   a.version,
-		Flags:     globalFlags(),
-		Commands:  a.builtins(),
-		Reader:    a.in, Writer: a.out.W, ErrWriter: a.err.W,
-		OnUsageError:   usageError,
-		ExitErrHandler: func(*cli.Context, error) {}, // main alone exits
+		Name:        "kafka",
+		HelpName:    "kafka",
+		Usage:       "move Apache Kafka partitions safely",
+		UsageText:   "kafka COMMAND [FLAGS] [ARGUMENTS]",
+		Version:     a.version,
+		Description: programDescription,
+		Flags:       append(globalFlags(), cli.HelpFlag),
+		Commands:    a.builtins(),
+		Reader:      a.in, Writer: a.out.W, ErrWriter: a.err.W,
+		OnUsageError:    usageError,
+		CommandNotFound: func(c *cli.Context, _ string) { printProgramHelp(a.out.W, c.App) }, // after --help
+		ExitErrHandler:  func(*cli.Context, error) {},                                        // main alone exits
 		Action: func(c *cli.Context) error {
 			if c.Args().Present() {
 				return a.runPlugin(c, c.Args().First(), c.Args().Tail())

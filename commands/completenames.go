@@ -1,0 +1,117 @@
+package commands
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"kafka/internal/cluster"
+	"kafka/internal/discovery"
+	"kafka/internal/journal"
+	"kafka/render"
+)
+
+// completionPatience is how long a person waits at the prompt for a cluster that is away.
+const completionPatience = time.Second
+
+// observe reads the cluster that the line names. On any failure it returns an empty one.
+func (c completer) observe() *cluster.Cluster {
+	ctx, cancel := context.WithTimeout(c.ctx, completionPatience)
+	defer cancel()
+	// Reading files and logging in to a KDC do not watch the context.
+	observed := make(chan *cluster.Cluster, 1)
+	go func() { observed <- c.tryToObserve(ctx) }()
+	select {
+	case state := <-observed:
+		if state != nil {
+			return state
+		}
+	case <-ctx.Done():
+	}
+	return &cluster.Cluster{}
+}
+
+func (c completer) tryToObserve(ctx context.Context) *cluster.Cluster {
+	set := flag.NewFlagSet("", flag.ContinueOnError)
+	for _, global := range globalFlags() {
+		name := global.Names()[0]
+		_ = global.Apply(set) // these have no default that could be wrong
+		if value, given := c.given[name]; given && name != "timeout" {
+			_ = set.Set(name, value) // any text will do
+		}
+	}
+	line := cli.NewContext(c.program, set, nil)
+	line.Context = ctx
+	silent := app{err: render.NewTerminal(io.Discard)}
+	link, err := silent.connect(line)
+	if err != nil {
+		return nil
+	}
+	defer link.Close()
+	state, _ := link.Observe(ctx, cluster.Scope{SkipMoves: true})
+	return state
+}
+
+func (c completer) topics() []candidate {
+	return plainWords(slices.Sorted(maps.Keys(c.observe().Topics))...)
+}
+
+// partitions offers "orders-" first, and its partitions once that has been typed.
+func (c completer) partitions() []candidate {
+	var names []string
+	for _, p := range c.observe().Partitions {
+		name := p.Topic + "-"
+		if strings.HasPrefix(c.stem, name) {
+			name += fmt.Sprint(p.Partition)
+		}
+		names = append(names, name)
+	}
+	return plainWords(slices.Compact(names)...)
+}
+
+func (c completer) brokers(suffix string) []candidate {
+	var ids []candidate
+	for _, b := range c.observe().Brokers {
+		note := b.Address
+		if b.Rack != "" {
+			note += " in rack " + b.Rack
+		}
+		if b.Down {
+			note = "down"
+		}
+		ids = append(ids, candidate{fmt.Sprint(b.ID, suffix), render.Text(note)})
+	}
+	return ids
+}
+
+func (c completer) plugins() []candidate {
+	var names []candidate
+	for _, p := range pluginFinder(discovery.ThisHost()).List() {
+		if c.program.Command(p.Name) == nil {
+			names = append(names, candidate{p.Name, "plugin"})
+		}
+	}
+	return names
+}
+
+func clusterNames() []candidate { return plainWords(discovery.ThisHost().ClusterNames()...) }
+
+// runIDs lists each cluster's runs, newest first.
+func runIDs() []candidate {
+	var ids []candidate
+	stores, _ := journal.All()
+	for _, store := range stores {
+		runs, _ := store.Runs()
+		for _, run := range slices.Backward(runs) {
+			ids = append(ids, candidate{run.ID, render.Text(run.Request)})
+		}
+	}
+	return ids
+}

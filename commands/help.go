@@ -1,0 +1,222 @@
+package commands
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"kafka/internal/exit"
+)
+
+const (
+	helpWidth = 80
+	// maxTermWidth keeps one long flag from squeezing the text beside all the others.
+	maxTermWidth = 26
+)
+
+const programDescription = `On a broker it needs no configuration: it reads the broker's own properties.
+Elsewhere, give --bootstrap-server. Flags work before or after the command.
+
+Any other NAME runs the plugin kafka-NAME or kafka-NAME.sh, such as Apache's
+kafka-topics.sh, with the connection filled in.
+
+Examples:
+  kafka status
+  kafka reassign --remove 3 --dry-run
+  kafka verify --wait
+  kafka help reassign`
+
+// urfave/cli has one printer for the whole process.
+func init() { cli.HelpPrinter = printHelp }
+
+func (a *app) helpCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "help",
+		Usage:     "explain a command or plugin",
+		ArgsUsage: "[COMMAND]",
+		Description: `Shows a command's flags and examples. A plugin is run with --help.
+
+Examples:
+  kafka help
+  kafka help reassign`,
+		Action: func(c *cli.Context) error {
+			switch name := c.Args().First(); {
+			case c.NArg() > 1:
+				return exit.Refuse("help explains one command at a time")
+			case name == "":
+				printProgramHelp(a.out.W, c.App)
+			case c.App.Command(name) != nil:
+				printCommandHelp(a.out.W, c.App.Command(name))
+			default:
+				return a.runPlugin(c, name, []string{"--help"})
+			}
+			return nil
+		},
+	}
+}
+
+func printHelp(w io.Writer, _ string, subject any) {
+	switch subject := subject.(type) {
+	case *cli.App:
+		printProgramHelp(w, subject)
+	case *cli.Command:
+		printCommandHelp(w, subject)
+	}
+}
+
+func printProgramHelp(w io.Writer, program *cli.App) {
+	commands := helpSection{title: "Commands"}
+	for _, command := range program.VisibleCommands() {
+		commands.entries = append(commands.entries, helpEntry{command.Name, command.Usage})
+	}
+	fmt.Fprintf(w, "kafka: %s\n\nUsage: %s\n", program.Usage, program.UsageText)
+	printHelpBody(w, program.Description, []helpSection{commands}, flagSections(program.Flags))
+}
+
+func printCommandHelp(w io.Writer, command *cli.Command) {
+	fmt.Fprintf(w, "%s\n\nUsage: %s\n", fold("kafka "+command.Name+": "+command.Usage, 0), fold(synopsis(command), len("Usage: ")))
+	printHelpBody(w, command.Description, flagSections(command.Flags))
+}
+
+// printHelpBody puts the examples last, where they stay on the screen.
+func printHelpBody(w io.Writer, description string, tables ...[]helpSection) {
+	paragraphs, examples := splitDescription(description)
+	for _, paragraph := range paragraphs {
+		if !isLaidOut(paragraph) {
+			paragraph = fold(paragraph, 0)
+		}
+		fmt.Fprintf(w, "\n%s\n", paragraph)
+	}
+	for _, table := range tables {
+		printSections(w, table)
+	}
+	if len(examples) > 0 {
+		fmt.Fprintf(w, "\nExamples:\n  %s\n", strings.Join(examples, "\n  "))
+	}
+}
+
+// printSections lines the sections up as one table.
+func printSections(w io.Writer, sections []helpSection) {
+	width := 0
+	for _, section := range sections {
+		for _, entry := range section.entries {
+			if len(entry.term) <= maxTermWidth {
+				width = max(width, len(entry.term))
+			}
+		}
+	}
+	for _, section := range sections {
+		fmt.Fprintf(w, "\n%s:\n", section.title)
+		for _, entry := range section.entries {
+			if len(entry.term) > width {
+				fmt.Fprintf(w, "  %s\n", entry.term)
+				entry.term = ""
+			}
+			fmt.Fprintf(w, "  %-*s  %s\n", width, entry.term, fold(entry.text, width+4))
+		}
+	}
+}
+
+// fold wraps text that starts in the column indent.
+func fold(text string, indent int) string {
+	var out strings.Builder
+	column := indent
+	for i, word := range strings.Fields(text) {
+		switch {
+		case i == 0:
+		case column+1+len(word) > helpWidth:
+			out.WriteString("\n" + strings.Repeat(" ", indent))
+			column = indent
+		default:
+			out.WriteByte(' ')
+			column++
+		}
+		out.WriteString(word)
+		column += len(word)
+	}
+	return out.String()
+}
+
+// helpSection is a titled list, of commands or flags.
+type helpSection struct {
+	title   string
+	entries []helpEntry
+}
+
+type helpEntry struct{ term, text string }
+
+func synopsis(command *cli.Command) string {
+	return cmp.Or(command.UsageText, strings.TrimSpace("kafka "+command.Name+" [FLAGS] "+command.ArgsUsage))
+}
+
+// splitDescription takes the lines of the closing "Examples:" block away from the prose.
+func splitDescription(description string) (paragraphs, examples []string) {
+	prose, block, _ := strings.Cut(description, "\n\nExamples:\n")
+	for line := range strings.Lines(block) {
+		examples = append(examples, strings.TrimPrefix(strings.TrimSuffix(line, "\n"), "  "))
+	}
+	return strings.Split(prose, "\n\n"), examples
+}
+
+// withExamples gives examples to a command whose description has none.
+func withExamples(command *cli.Command, examples ...string) *cli.Command {
+	if _, own := splitDescription(command.Description); len(own) == 0 {
+		command.Description += "\n\nExamples:\n  " + strings.Join(examples, "\n  ")
+	}
+	return command
+}
+
+// isLaidOut reports whether a paragraph has indented lines, and so must keep its line breaks.
+func isLaidOut(paragraph string) bool { return strings.Contains("\n"+paragraph, "\n ") }
+
+// flagSections groups flags by category, in the order of their definition.
+func flagSections(flags []cli.Flag) []helpSection {
+	var sections []helpSection
+	for _, flag := range shownFlags(flags) {
+		title := cmp.Or(strings.TrimSuffix(flag.(cli.CategorizableFlag).GetCategory(), ":"), "Flags")
+		if flag == cli.VersionFlag {
+			title = "Output"
+		}
+		at := slices.IndexFunc(sections, func(s helpSection) bool { return s.title == title })
+		if at < 0 {
+			at, sections = len(sections), append(sections, helpSection{title: title})
+		}
+		sections[at].entries = append(sections[at].entries, describeFlag(flag))
+	}
+	return sections
+}
+
+// shownFlags leaves out the hidden flags, and --help, which its reader has found.
+func shownFlags(flags []cli.Flag) []cli.Flag {
+	return slices.DeleteFunc(slices.Clone(flags), func(flag cli.Flag) bool {
+		return flag == cli.HelpFlag || !flag.(cli.VisibleFlag).IsVisible()
+	})
+}
+
+func describeFlag(flag cli.Flag) helpEntry {
+	var names []string
+	for _, name := range flag.Names() {
+		names = append(names, strings.Repeat("-", min(len(name), 2))+name)
+	}
+	documented := flag.(cli.DocGenerationFlag)
+	entry := helpEntry{strings.Join(names, ", "), strings.ReplaceAll(documented.GetUsage(), "`", "")}
+	if documented.TakesValue() {
+		entry.term += " " + placeholder(flag)
+		if value := strings.Trim(documented.GetDefaultText(), `"`); !slices.Contains([]string{"", "0", "0s", "-1"}, value) {
+			entry.text += " (default: " + value + ")"
+		}
+	}
+	return entry
+}
+
+// placeholder returns the name of a flag's value, which its usage has in backquotes.
+func placeholder(flag cli.Flag) string {
+	if parts := strings.Split(flag.(cli.DocGenerationFlag).GetUsage(), "`"); len(parts) > 2 {
+		return parts[1]
+	}
+	return "VALUE"
+}
