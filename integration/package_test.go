@@ -1,0 +1,162 @@
+package integration
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"kafka/internal/journal"
+)
+
+const releaseTag = "v1.2.3"
+
+// developer runs a program in dir with the environment of the test run, Go's caches included.
+func developer(t testing.TB, dir string, args ...string) string {
+	t.Helper()
+	cmd := exec.CommandContext(t.Context(), args[0], args[1:]...)
+	cmd.Dir = dir
+	for _, variable := range os.Environ() {
+		// What steers the make or git that runs the tests must not steer these.
+		if !strings.HasPrefix(variable, "MAKE") && !strings.HasPrefix(variable, "GIT_") && !strings.HasPrefix(variable, "VERSION=") {
+			cmd.Env = append(cmd.Env, variable)
+		}
+	}
+	cmd.Env = append(cmd.Env, "GIT_CONFIG_GLOBAL="+os.DevNull, "PATH="+os.Getenv("PATH")+":/usr/sbin:/sbin")
+	output, err := cmd.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%s: %v\n%s", strings.Join(args, " "), err, output)
+	}
+	return string(output)
+}
+
+func makeIn(t testing.TB, dir string, args ...string) {
+	t.Helper()
+	developer(t, dir, append([]string{"make", "-f", "Makefile", "-f", "scripts/packaging/targets.mk"}, args...)...)
+}
+
+// cloneRelease commits the working tree to a new repository, tags it, and returns a clone of that.
+func cloneRelease(t testing.TB) string {
+	t.Helper()
+	dir := t.TempDir()
+	origin := filepath.Join(dir, "origin.git")
+	developer(t, dir, "git", "init", "--bare", origin)
+	for _, args := range [][]string{{"add", "--all"}, {"commit", "--message", "Release"}, {"tag", releaseTag}} {
+		git := []string{"git", "--git-dir", origin, "--work-tree", ".", "-c", "user.name=test", "-c", "user.email=test@localhost"}
+		developer(t, "..", append(git, args...)...)
+	}
+	developer(t, dir, "git", "clone", "file://"+origin, "clone")
+	return filepath.Join(dir, "clone")
+}
+
+// filesUnder lists everything but directories.
+func filesUnder(t testing.TB, dir string) (files []string) {
+	t.Helper()
+	must(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			files = append(files, strings.TrimPrefix(path, dir))
+		}
+		return err
+	}))
+	return files
+}
+
+func (s *shell) runProgram(program string, args ...string) result {
+	s.t.Helper()
+	return s.start(exec.Command(program, args...)).wait()
+}
+
+func TestInstallFromAClone(t *testing.T) {
+	t.Parallel()
+	clone := cloneRelease(t)
+	makeIn(t, clone, "build")
+
+	t.Run("make install", func(t *testing.T) {
+		stage := filepath.Join(t.TempDir(), "a stage")
+		makeIn(t, clone, "install", "DESTDIR="+stage, "PREFIX=/opt/tools")
+		prefix := filepath.Join(stage, "opt/tools")
+		must(t, same("files outside PREFIX", len(filesUnder(t, stage))-len(filesUnder(t, prefix)), 0))
+		service, err := os.ReadFile(filepath.Join(prefix, "lib/systemd/system/kafka-verify.service"))
+		must(t, err)
+		must(t, same("the service runs the installed binary", strings.Contains(string(service), "\nExecStart=/opt/tools/bin/kafka verify"), true))
+
+		c := sharedCluster(t, preferably(kraft))
+		c.createTopic("orders", mB/8, ids{1, 2})
+		target, binary := placement{"orders-0": {3, 1}}, filepath.Join(prefix, "bin/kafka")
+		c.runProgram(binary, "--version").wantCode(0).wantWords("version " + releaseTag + "\n")
+		c.runProgram(binary, "reassign", c.planFile(target), "--yes").wantCode(0)
+		c.awaitSettled(target)
+
+		makeIn(t, clone, "uninstall", "DESTDIR="+stage, "PREFIX=/opt/tools")
+		must(t, same("left behind", filesUnder(t, stage), []string{}))
+	})
+
+	t.Run("deb", func(t *testing.T) {
+		if _, err := os.Stat("/etc/debian_version"); err != nil {
+			t.Skip("only Debian and its kin can install a .deb")
+		}
+		// Without -trimpath the build is the one above, and is cached.
+		makeIn(t, clone, "dist", "PLATFORMS=linux/"+runtime.GOARCH, "PACKAGES=deb", "DIST_FLAGS=")
+		developer(t, filepath.Join(clone, "dist"), "sha256sum", "--check", "SHA256SUMS")
+		testDeb(t, filepath.Join(clone, "dist", "kafka-reassign_1.2.3_"+runtime.GOARCH+".deb"))
+	})
+}
+
+// testDeb installs the package in a root of its own, which needs no privilege.
+func testDeb(t *testing.T, deb string) {
+	root := t.TempDir()
+	for _, dir := range []string{"etc", "var/lib/dpkg"} {
+		must(t, os.MkdirAll(filepath.Join(root, dir), 0o755))
+	}
+	// Only root could give the journal to a new group.
+	must(t, os.WriteFile(filepath.Join(root, "etc/group"), fmt.Appendf(nil, "kafka-reassign:x:%d:\n", os.Getgid()), 0o644))
+	dpkg := func(args ...string) {
+		developer(t, root, append([]string{"dpkg", "--root", root, "--log", os.DevNull, "--force-not-root,script-chrootless,depends"}, args...)...)
+	}
+	dpkg("--install", deb)
+
+	must(t, same("programs on PATH", filesUnder(t, filepath.Join(root, "usr/bin")), []string{"/kafka"}))
+	must(t, same("jobs that are turned on", filesUnder(t, filepath.Join(root, "etc")), []string{"/group"}))
+	for _, file := range []string{
+		"share/bash-completion/completions/kafka", "share/zsh/vendor-completions/_kafka", "share/fish/vendor_completions.d/kafka.fish",
+		"lib/systemd/system/kafka-verify.timer", "share/man/man1/kafka-log-dirs.1kafka.gz",
+	} {
+		_, err := os.Stat(filepath.Join(root, "usr", file))
+		must(t, err)
+	}
+	shared := filepath.Join(root, journal.SharedDir)
+	info, err := os.Stat(shared)
+	must(t, err)
+	must(t, same("the journal's mode", info.Mode(), fs.ModeDir|fs.ModeSetgid|0o775))
+	cron, err := os.ReadFile(filepath.Join(root, "usr/share/kafka-reassign/kafka-verify.cron"))
+	must(t, err)
+	_, cronJob, _ := strings.Cut(string(cron), "\n* * * * * root ")
+
+	c := sharedCluster(t, preferably(kraft))
+	c.env["KAFKA_STATE_DIR"], c.env["MANPATH"] = shared, filepath.Join(root, "usr/share/man")
+	c.runProgram("man", "kafka-reassign").wantCode(0).wantWords("EXAMPLES", "EXIT STATUS", "--throttle")
+	c.runProgram("man", "kafka-log-dirs").wantCode(0).wantWords("--by")
+
+	c.createTopic("orders", heldBytes, ids{1, 2})
+	target := placement{"orders-0": {3, 1}}
+	c.runProgram(filepath.Join(root, "usr/bin/kafka"), "reassign", c.planFile(target), "--yes", "--detach", "--throttle", heldRate).wantCode(0)
+	c.runProgram(filepath.Join(root, "usr/lib/kafka-reassign/bin/kafka-verify"), "--quiet").wantCode(3)
+	c.runProgram("sh", "-c", root+cronJob).wantCode(0).wantSilence()
+	c.runProgram(filepath.Join(root, "usr/lib/kafka-reassign/bin/kafka-throttle.sh"), "set", releaseRate).wantCode(0)
+	c.awaitReplicas(target)
+	eventually(t, func() error {
+		c.runProgram("sh", "-c", root+cronJob).wantCode(0).wantSilence()
+		return same("throttles", len(c.throttles()), 0)
+	})
+
+	runs := filesUnder(t, shared)
+	must(t, same("the journal has the run", strings.Contains(fmt.Sprint(runs), ".jsonl"), true))
+	dpkg("--purge", "kafka-reassign")
+	must(t, same("the journal after a purge", filesUnder(t, shared), runs))
+	_, err = os.Stat(filepath.Join(root, "usr"))
+	must(t, same("the files are gone", os.IsNotExist(err), true))
+}
