@@ -27,7 +27,7 @@ const (
 	Poll = time.Second
 	// firstPause follows a change. The pause then doubles up to Poll.
 	firstPause = 40 * time.Millisecond
-	// restFactor keeps us from spending more than a fifth of the time observing a large cluster.
+	// restFactor keeps us from spending more than a fifth of the time on a large cluster.
 	restFactor = 4
 	// patience bounds each wait that is not for the cluster to heal or copy.
 	patience = 20 * time.Second
@@ -80,12 +80,11 @@ func (e *Executor) Execute(ctx context.Context, c *cluster.Cluster) error {
 		if err != nil {
 			return err
 		}
-		took := e.Now().Sub(began)
 		acted, ended, err := e.advance(ctx, c)
 		if ended || err != nil {
 			return err
 		}
-		rest := max(pause, restFactor*min(took, 4*Poll))
+		rest := max(pause, restFactor*min(e.Now().Sub(began), 4*Poll))
 		if acted {
 			pause, rest = firstPause, firstPause
 		}
