@@ -62,7 +62,7 @@ func wantInSecondDir(want int) func(*testCluster) error {
 }
 
 var runbooks = map[string]runbook{
-	"Use":                            {onThreeBrokers, wantReplicas(6, 5, 0, 5)},
+	"Use":                            {onThreeBrokers, wantReplicas(5, 6, 0, 5)},
 	"Add brokers":                    {onThreeBrokers, wantReplicas(4, 4, 4, 4)},
 	"Spread a large job over nights": {onThreeBrokers, wantReplicas(4, 4, 4, 4)},
 	"Review a plan first":            {onThreeBrokers, wantReplicas(4, 4, 4, 4)},

@@ -65,7 +65,9 @@ func ThrottleSet(t Terminal, change throttle.Change, e throttle.Effect, runs int
 	if len(e.Skipped) > 0 {
 		Say(t, fmt.Sprintf("Skipped %s (down).", units.Brokers(e.Skipped)))
 	}
-	if len(e.Idle) > 0 {
+	if len(e.Idle) > 0 && change.CatchUp {
+		Say(t, fmt.Sprintf("Every replica on %s is in sync. To throttle a refill from its start, run this while the broker is down.", units.Brokers(e.Idle)))
+	} else if len(e.Idle) > 0 {
 		Warn(t, fmt.Sprintf("a rate alone limits nothing: no replica on %s is listed as throttled, and kafka verify clears such a rate. "+
 			"To throttle a refill, stop the broker and then add --catch-up.", units.Brokers(e.Idle)))
 	}

@@ -246,8 +246,8 @@ func (s *pilot) reading(now time.Time, c *cluster.Cluster) progress.Reading {
 			left += replica.Left()
 		}
 		total := max(m.CopyBytes(), left)
-		if t.p != nil && !t.oddSince.IsZero() && len(cluster.Without(m.Joining(), t.p.Replicas)) > 0 {
-			total, left = m.CopyBytes(), m.CopyBytes() // it looks cancelled or changed
+		if !m.Status.Phase.Ended() && !t.oddSince.IsZero() && (t.p == nil || len(cluster.Without(m.Joining(), t.p.Replicas)) > 0) {
+			total, left = m.CopyBytes(), m.CopyBytes() // it looks cancelled, changed or deleted
 		}
 		r.TotalBytes, r.CopiedBytes = r.TotalBytes+total, r.CopiedBytes+total-left
 	}
