@@ -6,6 +6,7 @@ import (
 	"net"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -18,6 +19,9 @@ var benchRounds = flag.Int("rounds", 3, "how often BenchmarkBesideApache runs ea
 const (
 	benchBrokers    = 3
 	benchPartitions = 1000
+	// calmAfterChange keeps the brokers' work on one job out of the next one's time. Apache's
+	// tools would not feel it, since they take longer than this to start.
+	calmAfterChange = time.Second
 )
 
 // benchTool is one way of doing each job. PLAN stands for the plan's path.
@@ -130,7 +134,7 @@ func (c *comparison) populate(topics int) {
 		must(c.t, kerr.ErrorForCode(topic.ErrorCode))
 	}
 	c.awaitSettled(c.home)
-	for range 5 {
+	for range 3 {
 		c.fill(2*kB, namesIn(c.home)...)
 	}
 	c.plan = c.planFile(c.target)
@@ -141,10 +145,12 @@ func (c *comparison) round(tool benchTool) {
 	names := namesIn(c.home)
 	c.env["KAFKA_STATE_DIR"] = c.t.TempDir()
 
+	time.Sleep(calmAfterChange)
 	c.run(tool, "execute").wantCode(0)
 	c.awaitMoving(names...)
-	c.awaitCount("throttled topics and brokers", len(c.topics())+benchBrokers, func() int { return len(c.throttles()) })
 	c.awaitLogs(3 * benchPartitions)
+	must(c.t, same("throttled topics and brokers", len(c.throttles()), len(c.topics())+benchBrokers))
+	time.Sleep(calmAfterChange)
 
 	if tool.name == nativeTool.name { // it sums up where Apache's lists, and exits 3 while a move runs
 		c.run(tool, "verify").wantCode(3).wantWords("moving " + thousands(benchPartitions) + " partitions")
@@ -156,9 +162,9 @@ func (c *comparison) round(tool benchTool) {
 	}
 
 	c.run(tool, "cancel").wantCode(0)
+	c.awaitLogs(2 * benchPartitions)
 	c.awaitSettled(c.home)
 	c.awaitThrottles(nil)
-	c.awaitLogs(2 * benchPartitions)
 
 	// Reversing the replicas leaves each leader in second place. The next round starts from there.
 	for name, replicas := range c.home {
@@ -167,6 +173,7 @@ func (c *comparison) round(tool benchTool) {
 	c.submit(c.home)
 	c.awaitReplicas(c.home)
 	c.plan = c.planFile(c.target)
+	time.Sleep(calmAfterChange)
 	c.run(tool, "elect").wantCode(0)
 	c.awaitSettled(c.home)
 }
@@ -176,14 +183,9 @@ func (r result) wantTimes(phrase string, times int) {
 	must(r.t, same(r.command+": "+phrase, strings.Count(r.stdout, phrase), times))
 }
 
-func (c *comparison) awaitCount(what string, want int, count func() int) {
-	c.t.Helper()
-	eventually(c.t, func() error { return same(what, count(), want) })
-}
-
 func (c *comparison) awaitLogs(want int) {
 	c.t.Helper()
-	c.awaitCount("logs", want, func() int { return len(c.replicasOnDisk()) })
+	eventually(c.t, func() error { return same("logs", len(c.replicasOnDisk()), want) })
 }
 
 func (c *comparison) run(tool benchTool, job string) result {
