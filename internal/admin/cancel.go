@@ -48,7 +48,7 @@ func (a Admin) CancelMoves(ctx context.Context, c *cluster.Cluster, request undo
 	accepted := slices.DeleteFunc(decided.Moves, func(r undo.Reversal) bool {
 		return result.failed(r.TopicPartition, failures[r.TopicPartition], "")
 	})
-	after, err := a.awaitEach(ctx, accepted, func(p *cluster.Partition, r undo.Reversal) bool {
+	after, err := a.awaitEach(ctx, topicsOf(partitionsOf(slices.Concat(accepted, decided.Reorders))), accepted, func(p *cluster.Partition, r undo.Reversal) bool {
 		return !p.Moving() && (cluster.SameBrokers(p.Replicas, r.Replicas) || (failures[r.TopicPartition] != nil && slices.Equal(p.Replicas, r.Abandoned)))
 	})
 	if err != nil {
@@ -61,10 +61,12 @@ func (a Admin) CancelMoves(ctx context.Context, c *cluster.Cluster, request undo
 			result.Refused = append(result.Refused, cluster.Setback{TopicPartition: r.TopicPartition, Reason: "the move ended or changed before it could be cancelled; kafka rollback moves it back"})
 		}
 	}
-	if request.KeepKafkaOrder {
-		return result, after, nil
+	if !request.KeepKafkaOrder {
+		if err := a.restoreOrder(ctx, after, slices.Concat(result.Moves, decided.Reorders), &result); err != nil {
+			return result, nil, err
+		}
 	}
-	after, err = a.restoreOrder(ctx, after, slices.Concat(result.Moves, decided.Reorders), &result)
+	after, err = a.Observe(ctx, ThrottleScope())
 	return result, after, err
 }
 
@@ -77,7 +79,7 @@ func (r *Cancelled) failed(tp cluster.TopicPartition, err error, context string)
 	return true
 }
 
-func (a Admin) restoreOrder(ctx context.Context, c *cluster.Cluster, reversals []undo.Reversal, result *Cancelled) (*cluster.Cluster, error) {
+func (a Admin) restoreOrder(ctx context.Context, c *cluster.Cluster, reversals []undo.Reversal, result *Cancelled) error {
 	var reorders []cluster.Assignment
 	var reordered []undo.Reversal
 	var elections []cluster.TopicPartition
@@ -103,17 +105,17 @@ func (a Admin) restoreOrder(ctx context.Context, c *cluster.Cluster, reversals [
 	})
 	var err error
 	if len(reordered) > 0 {
-		c, err = a.awaitEach(ctx, reordered, func(p *cluster.Partition, r undo.Reversal) bool {
+		c, err = a.awaitEach(ctx, topicsOf(partitionsOf(reversals)), reordered, func(p *cluster.Partition, r undo.Reversal) bool {
 			return !p.Moving() && slices.Equal(p.Replicas, r.Replicas)
 		})
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
 	elections = slices.DeleteFunc(elections, func(tp cluster.TopicPartition) bool { return failures[tp] != nil || c.Partition(tp) == nil })
 	election, err := a.ElectLeaders(ctx, c, elections, false)
 	result.Failed = append(result.Failed, election.Failed...)
-	return c, err
+	return err
 }
 
 // keptOrder corrects the report for a partition whose old order could not be restored.
@@ -125,9 +127,9 @@ func (r *Cancelled) keptOrder(tp cluster.TopicPartition, replicas []int32) {
 	}
 }
 
-// awaitEach waits until the condition holds for each partition that still exists.
-func (a Admin) awaitEach(ctx context.Context, reversals []undo.Reversal, holds func(*cluster.Partition, undo.Reversal) bool) (*cluster.Cluster, error) {
-	return a.Await(ctx, ThrottleScope(), metadataPatience, func(c *cluster.Cluster) bool {
+// awaitEach observes the topics until the condition holds for each partition that still exists.
+func (a Admin) awaitEach(ctx context.Context, topics []string, reversals []undo.Reversal, holds func(*cluster.Partition, undo.Reversal) bool) (*cluster.Cluster, error) {
+	return a.Await(ctx, cluster.Scope{Topics: topics}, metadataPatience, func(c *cluster.Cluster) bool {
 		return !slices.ContainsFunc(reversals, func(r undo.Reversal) bool {
 			p := c.Partition(r.TopicPartition)
 			return p != nil && !holds(p, r)

@@ -73,7 +73,7 @@ func (a Admin) repair(ctx context.Context, before *cluster.Cluster, edits []clus
 		return fmt.Errorf("stale throttles were cleared, but a move that began meanwhile would now lack one; check with kafka throttle: %w", err)
 	}
 	draft := throttle.NewDraft(after)
-	draft.Repair(before, edits)
+	draft.Repair(before, edits, nil)
 	return a.Write(ctx, draft.Edits())
 }
 

@@ -89,7 +89,7 @@ func (s *pilot) decide(now time.Time, c *cluster.Cluster) step {
 	held := draft.HeldByOthers(func(tp cluster.TopicPartition) bool { return ours[tp] })
 	draft.DropStale(s.scope)
 	if s.last.observed != nil {
-		draft.Repair(s.last.observed, s.last.edits)
+		draft.Repair(s.last.observed, s.last.edits, ours)
 	}
 	inUse := map[knob]bool{}
 	for i := range s.run.Moves {

@@ -129,7 +129,8 @@ func (d *Draft) HeldByOthers(ours func(cluster.TopicPartition) bool) map[int32]b
 // Repair undoes the harm of edits that were decided on the observation before,
 // when a move began meanwhile. Configs have no compare-and-set, so another host
 // may have throttled that move just before the edits wiped its throttle.
-func (d *Draft) Repair(before *cluster.Cluster, edits []cluster.ConfigEdit) {
+// The writer's own moves need no repair, since its edits allowed for them.
+func (d *Draft) Repair(before *cluster.Cluster, edits []cluster.ConfigEdit, own map[cluster.TopicPartition]bool) {
 	listsWritten := map[string]bool{}
 	ratesDeleted := map[int32][]string{}
 	for _, edit := range edits {
@@ -153,7 +154,7 @@ func (d *Draft) Repair(before *cluster.Cluster, edits []cluster.ConfigEdit) {
 	for _, p := range d.observed.Moving() {
 		was := before.Partition(p.TopicPartition)
 		if len(p.Adding) > 0 && (was == nil || !cluster.SameBrokers(was.Adding, p.Adding)) {
-			if listsWritten[p.Topic] && d.Cover(p, p.Adding) {
+			if listsWritten[p.Topic] && !own[p.TopicPartition] && d.Cover(p, p.Adding) {
 				d.Rewrite(cluster.Resource{Kind: cluster.TopicConfig, Topic: p.Topic})
 			}
 			for _, broker := range p.Replicas {

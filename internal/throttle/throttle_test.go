@@ -87,7 +87,7 @@ func TestRepairThrottlesOnlyNewMoves(t *testing.T) {
 	before := build("orders-0 1,2\norders-1 3,4 adding=4", "orders leader=0:1,0:2 follower=0:4", "1 leader=9 follower=8")
 	cleared := Stale(before)
 	d := NewDraft(build("orders-0 1,4,2 adding=4 removing=2\norders-1 3,4 adding=4"))
-	d.Repair(before, cleared)
+	d.Repair(before, cleared, nil)
 	wantEdits(t, d.Edits(), "orders:leader=0:1,0:2 orders:follower=0:4 1:leader=9 1:follower=8")
 }
 
