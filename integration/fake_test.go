@@ -173,8 +173,10 @@ func (f *fakeCluster) where(holds func(*fakePartition) bool) placement {
 	return found
 }
 
-func (f *fakeCluster) placement() placement { return f.where(func(*fakePartition) bool { return true }) }
-func (f *fakeCluster) moving() placement    { return f.where((*fakePartition).moving) }
+func (f *fakeCluster) placement() placement {
+	return f.where(func(*fakePartition) bool { return true })
+}
+func (f *fakeCluster) moving() placement { return f.where((*fakePartition).moving) }
 
 func (f *fakeCluster) misled() placement {
 	return f.where(func(p *fakePartition) bool { return p.leader != p.replicas[0] })

@@ -50,7 +50,8 @@ func TestIdleVerifyAsksLittle(t *testing.T) {
 }
 
 // The fake shows each change at once, so no command has to look twice for its result, and the
-// counts are exact. BenchmarkBesideApache counts on real brokers.
+// counts are exact. A paced run is left out, since it polls by the clock.
+// BenchmarkBesideApache counts on real brokers.
 func TestRequestsDoNotGrowWithTopics(t *testing.T) {
 	t.Parallel()
 	few, many := requestsOfEveryCommand(t, 10), requestsOfEveryCommand(t, 1000)
@@ -67,7 +68,7 @@ func TestRequestsDoNotGrowWithTopics(t *testing.T) {
 
 func requestsOfEveryCommand(t *testing.T, topics int) map[string]requestCounts {
 	f := newFake(t, fakeSize{brokers: 8, topics: topics, partitions: 1000, logDirs: 2})
-	plan := f.planFile(f.swaps(1))
+	plan, back := f.planFile(f.swaps(1)), f.planFile(f.placement())
 	counts := map[string]requestCounts{}
 	run := func(state string, code int, commands ...string) {
 		for _, command := range commands {
@@ -77,7 +78,7 @@ func requestsOfEveryCommand(t *testing.T, topics int) map[string]requestCounts {
 	}
 	detach := strings.Join(detachArgs("PLAN"), " ")
 
-	run("idle", 0, "verify", "status", "log-dirs", "log-dirs --topics topic*", "throttle", "snapshot", "reassign PLAN --dry-run", detach)
+	run("idle", 0, "verify", "status", "log-dirs", "log-dirs --topics topic*", "throttle", "snapshot", "plan --rebalance", "reassign PLAN --dry-run", detach)
 	must(t, same("moves", len(f.moving()), 1000))
 	run("moving", 3, "verify", "verify PLAN")
 	run("moving", 0, "status", "throttle set 80MB/s", "cancel PLAN --yes")
@@ -89,5 +90,12 @@ func requestsOfEveryCommand(t *testing.T, topics int) map[string]requestCounts {
 	f.misplaceLeaders()
 	run("moved", 0, "leader-elect", "rollback --detach --throttle 50MB/s --yes")
 	run("rolling back", 0, "throttle clear --yes", "cancel --all --yes")
+
+	plan = back
+	f.misplaceLeaders()
+	run("drop-in", 0, apacheCommands["elect"], apacheCommands["execute"])
+	must(t, same("moves", len(f.moving()), 1000))
+	run("drop-in", 0, apacheCommands["list"], apacheCommands["verify"], apacheCommands["log dirs"], apacheCommands["cancel"])
+	must(t, same("moves", len(f.moving()), 0))
 	return counts
 }
