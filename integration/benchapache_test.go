@@ -60,9 +60,9 @@ func BenchmarkBesideApache(b *testing.B) {
 		b.Run(fmt.Sprint(topics, "-topics"), func(b *testing.B) {
 			c.t, c.costs = b, map[[2]string][]cost{}
 			c.populate(topics)
-			for range *benchRounds {
-				for _, tool := range benchTools {
-					c.round(tool)
+			for first := range *benchRounds {
+				for turn := range benchTools {
+					c.round(benchTools[(first+turn)%len(benchTools)])
 				}
 			}
 			fmt.Println(c.table(topics))
