@@ -45,6 +45,7 @@ func BenchmarkPacedRun(b *testing.B) {
 			c := ownCluster(b, localkafka.Options{Version: preferably(kraft), Brokers: 4, Settings: kafkaDefaults})
 			random := rand.New(rand.NewPCG(uint64(seed), 6))
 			var ratios float64
+			b.ResetTimer()
 			for range b.N {
 				b.StopTimer()
 				c.reset()
