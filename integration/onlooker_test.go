@@ -103,14 +103,18 @@ func (o *onlooker) longestFlight(name string) (longest time.Duration) {
 func (c *testCluster) startCron(pause time.Duration, codes ...int) (stopAndCheck func()) {
 	host, binary := c.otherHost(), kafkaBinary(c.t)
 	var calls []result
-	stop := repeat(c.t, func() {
+	call := func() {
 		cmd := exec.CommandContext(c.t.Context(), binary, "verify")
 		for key, value := range host.env {
 			cmd.Env = append(cmd.Env, key+"="+value)
 		}
 		output, _ := cmd.CombinedOutput() // the exit code says it
 		calls = append(calls, result{t: c.t, command: "kafka verify", stdout: string(output), code: cmd.ProcessState.ExitCode()})
+	}
+	call() // before whatever the test breaks next
+	stop := repeat(c.t, func() {
 		time.Sleep(pause)
+		call()
 	})
 	return func() {
 		c.t.Helper()
