@@ -192,7 +192,7 @@ func TestAutoFinishesWhatAFixedRateNeverDoes(t *testing.T) {
 		c := longRunCluster(t, zooKeeper)
 		run, producer := start(t, c, "--throttle", headroom)
 		gap := func() int64 { return c.copyOn(1, "orders-0").size - c.copyOn(4, "orders-0").size }
-		c.awaitCopying(4, "orders-0")
+		c.awaitMoving("orders-0") // a starved copy may get no byte at all
 		cron := c.otherHost()
 		cron.kafka("verify").wantCode(3)
 		firstGap := gap()
