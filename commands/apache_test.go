@@ -19,7 +19,7 @@ func TestApacheToolsFailWithExitOne(t *testing.T) {
 		reassign:                                                   {stderr: "--reassignment-json-file"},
 		reassign + "--list --help":                                 {stderr: "Examples:"},
 		reassign + "--list":                                        {stderr: "no cluster found"},
-		reassign + "-lis stray":                                    {stderr: "belongs to no flag: stray"},
+		reassign + "--lis stray":                                   {stderr: "belongs to no flag: stray"},
 		reassign + "--list --verify":                               {stderr: "exactly one action"},
 		reassign + "--ver":                                         {stderr: "could mean --verify or --version"},
 		reassign + "--lsit":                                        {stderr: "did you mean --list"},

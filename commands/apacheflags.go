@@ -49,7 +49,7 @@ func readApacheFlags(c *cli.Context) (ignored []string, err error) {
 	return ignored, nil
 }
 
-// findApacheFlag also takes the beginning of a name. Our own flags must be written
+// findApacheFlag also takes the beginning of a name, after two dashes. Our own flags must be written
 // out, so that they make no script's abbreviation ambiguous.
 func findApacheFlag(command *cli.Command, word string) (cli.Flag, error) {
 	if exact := findFlag(command.Flags, word); exact != nil {
@@ -58,7 +58,7 @@ func findApacheFlag(command *cli.Command, word string) (cli.Flag, error) {
 	var matches []string
 	for _, candidate := range command.Flags {
 		name := candidate.Names()[0]
-		if strings.HasPrefix(name, strings.TrimLeft(word, "-")) && !slices.Contains([]string{"cluster", "server-config", "verbose"}, name) {
+		if strings.HasPrefix("--"+name, word) && !slices.Contains([]string{"cluster", "server-config", "verbose"}, name) {
 			matches = append(matches, "--"+name)
 		}
 	}

@@ -89,7 +89,7 @@ func (c *testCluster) outline() string {
 	return fmt.Sprint(c.placement(), leaders, c.moving(), futures, c.configs())
 }
 
-var stackTrace = regexp.MustCompile(`(?s)\n(org\.apache|java)\.[\w.]+Exception[^\n]*\n\tat .*`)
+var stackTrace = regexp.MustCompile(`(?s)\n(org\.apache|java)\.[\w.]+Exception: .*`)
 
 func withoutStackTrace(stdout string) string { return stackTrace.ReplaceAllString(stdout, "\n") }
 
@@ -120,7 +120,7 @@ func TestDropInMovesLikeApache(t *testing.T) {
 		copying := func() { d.awaitCopying(4, "orders-0"); d.awaitCopying(4, "orders-1") }
 
 		d.reassign("--execute --throttle "+heldRate, plan, copying)
-		d.run("reassign-partitions", "-lis stray")
+		d.run("reassign-partitions", "--lis stray")
 		d.reassign("--verify", plan)
 		d.reassign("--verify", idle)
 		d.reassign("--execute --throttle 60000", plan)
