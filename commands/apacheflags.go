@@ -3,7 +3,6 @@ package commands
 import (
 	"flag"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -23,9 +22,9 @@ func readApacheFlags(c *cli.Context) (ignored []string, err error) {
 			continue
 		}
 		word, value, inline := strings.Cut(args[i], "=")
-		found, err := findApacheFlag(c.Command, word)
-		if err != nil {
-			return nil, err
+		found := findFlag(c.Command.Flags, word)
+		if found == nil {
+			return nil, unknownFlag(c.Command, word)
 		}
 		name := found.Names()[0]
 		switch {
@@ -47,28 +46,6 @@ func readApacheFlags(c *cli.Context) (ignored []string, err error) {
 		}
 	}
 	return ignored, nil
-}
-
-// findApacheFlag also takes the beginning of a name, after two dashes. Our own flags must be written
-// out, so that they make no script's abbreviation ambiguous.
-func findApacheFlag(command *cli.Command, word string) (cli.Flag, error) {
-	if exact := findFlag(command.Flags, word); exact != nil {
-		return exact, nil
-	}
-	var matches []string
-	for _, candidate := range command.Flags {
-		name := candidate.Names()[0]
-		if strings.HasPrefix("--"+name, word) && !slices.Contains([]string{"cluster", "server-config", "verbose"}, name) {
-			matches = append(matches, "--"+name)
-		}
-	}
-	switch len(matches) {
-	case 0:
-		return nil, unknownFlag(command, word)
-	case 1:
-		return findFlag(command.Flags, matches[0]), nil
-	}
-	return nil, fmt.Errorf("%s could mean %s", word, strings.Join(matches, " or "))
 }
 
 // numberFlag reads decimal only: urfave's own number flags take 010 for eight.

@@ -50,9 +50,7 @@ func routeDescribe(program *cli.App, calledBy string, args []string) []string {
 		}
 		at++
 	}
-	describes := slices.ContainsFunc(args, func(arg string) bool {
-		return isFlag(arg) && len(arg) > 2 && strings.HasPrefix("describe", strings.TrimLeft(arg, "-"))
-	})
+	describes := slices.Contains(args, "--describe") || slices.Contains(args, "-describe")
 	if at < len(args) && args[at] == "log-dirs" && (describes || strings.HasSuffix(calledBy, "kafka-log-dirs.sh")) {
 		return slices.Concat([]string{describeName}, args[:at], args[at+1:])
 	}

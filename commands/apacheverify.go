@@ -114,7 +114,7 @@ func (r *apacheReassign) cancel() error {
 	var thin []string
 	for _, objection := range cautious.Refused {
 		if _, forced := slices.BinarySearchFunc(result.Moves, objection.TopicPartition, undo.Reversal.Compare); forced {
-			thin = append(thin, objection.TopicPartition.String())
+			thin = append(thin, objection.String())
 		}
 	}
 	if len(thin) > 0 {

@@ -120,7 +120,7 @@ func TestDropInMovesLikeApache(t *testing.T) {
 		copying := func() { d.awaitCopying(4, "orders-0"); d.awaitCopying(4, "orders-1") }
 
 		d.reassign("--execute --throttle "+heldRate, plan, copying)
-		d.run("reassign-partitions", "--lis stray")
+		d.run("reassign-partitions", "-list stray")
 		d.reassign("--verify", plan)
 		d.reassign("--verify", idle)
 		d.reassign("--execute --throttle 60000", plan)

@@ -122,7 +122,7 @@ func ApacheDirsLate(dirs []cluster.DirMove) string {
 }
 
 func setbackLines(setbacks []cluster.Setback) string {
-	return joinEach(setbacks, "\n", func(s cluster.Setback) string { return s.TopicPartition.String() + ": " + s.Reason })
+	return joinEach(setbacks, "\n", func(s cluster.Setback) string { return s.String() + ": " + s.Reason })
 }
 
 // ApacheNotReassigned is the error for moves that did not start.
@@ -140,7 +140,7 @@ func ApacheCancelled(w io.Writer, moves []undo.Reversal, noneActive bool) {
 	if noneActive {
 		fmt.Fprintln(w, "None of the specified partition reassignments are active.")
 	} else if len(moves) > 0 {
-		names := joinEach(moves, ",", func(r undo.Reversal) string { return r.TopicPartition.String() })
+		names := joinEach(moves, ",", func(r undo.Reversal) string { return r.String() })
 		ApacheText(w, fmt.Sprintf("Successfully cancelled partition reassignment%s for: %s", pluralS(len(moves)), names))
 	}
 }

@@ -64,7 +64,7 @@ func describeDir(dir cluster.LogDir, logs []*cluster.Stray) apacheDir {
 	}
 	slices.SortFunc(logs, func(a, b *cluster.Stray) int { return a.Compare(b.TopicPartition) })
 	for i, log := range logs {
-		described.Partitions[i] = apacheLog{log.TopicPartition.String(), log.SizeBytes, log.OffsetLag, log.Future}
+		described.Partitions[i] = apacheLog{log.String(), log.SizeBytes, log.OffsetLag, log.Future}
 	}
 	return described
 }
