@@ -154,15 +154,9 @@ func (r *apacheReassign) movesFromController() ([]cluster.Partition, error) {
 	if err != nil {
 		return nil, err
 	}
-	config := wire.Config{Bootstrap: found.Bootstrap, Username: found.Settings.Username(), Timeout: r.c.Duration("timeout")}
-	if config.TLS, err = found.Settings.TLS(); err == nil {
-		config.SASL, err = found.Settings.SASL()
-	}
+	config, err := r.wireConfig(r.c, found)
 	if err != nil {
 		return nil, err
-	}
-	if r.c.Bool("verbose") {
-		config.Trace = r.err.W
 	}
 	return wire.MovesFromController(r.c.Context, config)
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"time"
 
@@ -54,12 +53,7 @@ func (s *session) openRun(ask request, moves []journal.Move, settings journal.Se
 			return log.Run, record
 		}
 	}
-	host, _ := os.Hostname()
-	run := &journal.Run{
-		Version: journal.Version, ID: journal.NewID(time.Now()), ClusterID: s.state.ID, Host: host, User: userName(), Started: time.Now(),
-		Request: ask.words, Key: ask.key, Settings: settings, Moves: moves,
-	}
-	run.Begin()
+	run := s.newRun(ask, moves, settings)
 	err := s.noStore
 	if err == nil {
 		record.log, err = s.store.Create(s.c.Context, run)

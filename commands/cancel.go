@@ -164,7 +164,11 @@ func (s *session) previewCancel(request undo.Request, stopping []string) error {
 		return nil
 	}
 	preview(s.err)
-	waited, err := s.confirm("Cancel " + units.Count(len(decided.Moves)+len(decided.Dirs), "move") + "?")
+	question := "Go ahead?"
+	if count := len(decided.Moves) + len(decided.Dirs); count > 0 {
+		question = "Cancel " + units.Count(count, "move") + "?"
+	}
+	waited, err := s.confirm(question)
 	if err == nil && waited {
 		err = s.lookAgain()
 	}

@@ -50,17 +50,9 @@ func discoveryFlags(c *cli.Context) (flags discovery.Flags, err error) {
 }
 
 func (a *app) dial(c *cli.Context, found *discovery.Connection) (*link, error) {
-	config := wire.Config{Bootstrap: found.Bootstrap, Username: found.Settings.Username(), Timeout: c.Duration("timeout")}
-	var err error
-	if config.TLS, err = found.Settings.TLS(); err == nil {
-		config.SASL, err = found.Settings.SASL()
-	}
+	config, err := a.wireConfig(c, found)
 	if err != nil {
-		return nil, exit.With(exit.BadInput, err)
-	}
-	if c.Bool("verbose") {
-		config.Trace = a.err.W
-		a.sayConnection(found)
+		return nil, err
 	}
 	client, err := wire.Dial(c.Context, config)
 	if err != nil {
@@ -89,4 +81,17 @@ func whereFrom(found *discovery.Connection) string {
 		text += "\nNote: " + note
 	}
 	return text
+}
+
+// wireConfig opens the key stores and readies the login.
+func (a *app) wireConfig(c *cli.Context, found *discovery.Connection) (config wire.Config, err error) {
+	config = wire.Config{Bootstrap: found.Bootstrap, Username: found.Settings.Username(), Timeout: c.Duration("timeout")}
+	if config.TLS, err = found.Settings.TLS(); err == nil {
+		config.SASL, err = found.Settings.SASL()
+	}
+	if c.Bool("verbose") {
+		config.Trace = a.err.W
+		a.sayConnection(found)
+	}
+	return config, exit.With(exit.BadInput, err)
 }

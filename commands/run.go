@@ -111,17 +111,22 @@ func (s *session) launch(ask request, moves []journal.Move, settings journal.Set
 	if err := cmp.Or(s.noStore, s.closeStopped()); err != nil {
 		return exit.With(exit.BadInput, err)
 	}
-	host, _ := os.Hostname()
-	run := &journal.Run{
-		Version: journal.Version, ID: journal.NewID(time.Now()), ClusterID: s.state.ID, Host: host, User: userName(), Started: time.Now(),
-		Request: ask.words, Key: ask.key, Undoes: ask.undoes, Settings: settings, Moves: moves,
-	}
-	log, err := s.store.Create(s.c.Context, run)
+	log, err := s.store.Create(s.c.Context, s.newRun(ask, moves, settings))
 	if err != nil {
 		return exit.Refuse("nothing changed: %w", err)
 	}
 	defer log.Close()
 	return s.execute(log)
+}
+
+func (s *session) newRun(ask request, moves []journal.Move, settings journal.Settings) *journal.Run {
+	host, _ := os.Hostname()
+	run := &journal.Run{
+		Version: journal.Version, ID: journal.NewID(time.Now()), ClusterID: s.state.ID, Host: host, User: userName(), Started: time.Now(),
+		Request: ask.words, Key: ask.key, Undoes: ask.undoes, Settings: settings, Moves: moves,
+	}
+	run.Begin()
+	return run
 }
 
 func userName() string {

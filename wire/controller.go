@@ -3,7 +3,6 @@ package wire
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -44,22 +43,7 @@ func movesThrough(ctx context.Context, config Config, seed string) ([]cluster.Pa
 		return nil, errors.New("it knows of no active controller; try again")
 	}
 	request := kmsg.NewPtrListPartitionReassignmentsRequest()
-	response, err := askAddress[*kmsg.ListPartitionReassignmentsResponse](ctx, config, address(quorum.Brokers[active].Host, quorum.Brokers[active].Port), request)
-	if err == nil {
-		err = failure(response.ErrorCode, response.ErrorMessage, aclDescribe)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot list the moves in flight: %w", err)
-	}
-	var moves []cluster.Partition
-	for _, topic := range response.Topics {
-		for _, p := range topic.Partitions {
-			tp := cluster.TopicPartition{Topic: topic.Topic, Partition: p.Partition}
-			moves = append(moves, cluster.Partition{TopicPartition: tp, Replicas: p.Replicas, Adding: p.AddingReplicas, Removing: p.RemovingReplicas, Leader: cluster.NoLeader, Reassigning: true})
-		}
-	}
-	slices.SortFunc(moves, func(a, b cluster.Partition) int { return a.Compare(b.TopicPartition) })
-	return moves, nil
+	return movesIn(askAddress[*kmsg.ListPartitionReassignmentsResponse](ctx, config, address(quorum.Brokers[active].Host, quorum.Brokers[active].Port), request))
 }
 
 // askAddress sends one request over a connection of its own.

@@ -16,7 +16,10 @@ import (
 func (c *Client) Moves(ctx context.Context) ([]cluster.Partition, error) {
 	request := kmsg.NewPtrListPartitionReassignmentsRequest()
 	request.TimeoutMillis = c.timeoutMillis()
-	response, err := send[*kmsg.ListPartitionReassignmentsResponse](ctx, c, c.kafka, request)
+	return movesIn(send[*kmsg.ListPartitionReassignmentsResponse](ctx, c, c.kafka, request))
+}
+
+func movesIn(response *kmsg.ListPartitionReassignmentsResponse, err error) ([]cluster.Partition, error) {
 	if err == nil {
 		err = failure(response.ErrorCode, response.ErrorMessage, aclDescribe)
 	}

@@ -181,7 +181,7 @@ func (e *Executor) conclude(ctx context.Context, next step) (ended bool, err err
 func (e *Executor) concludeDetached(ctx context.Context, next step, settled bool) (ended bool, err error) {
 	if len(next.hindrances) > 0 && len(next.starts) == 0 {
 		h := next.hindrances[0]
-		return true, fmt.Errorf("%s cannot start: %s; without --detach a run waits for that", h.partition, h.reason)
+		return true, fmt.Errorf("%s cannot start: %s; kafka reassign without --detach would wait for that", h.partition, h.reason)
 	}
 	submitted := e.Run.Count(journal.Queued, journal.Starting) == 0
 	// A reorder shows in a moment, and its election is worth waiting for.

@@ -124,7 +124,7 @@ func (f *Forecast) checkLists(c *cluster.Cluster, draft *throttle.Draft, plan []
 		if p.SizeBytes >= TinyBytes && !draft.Cover(p, cluster.Without(a.Replicas, p.Original())) && !full[a.Topic] {
 			full[a.Topic] = true
 			f.Problems = append(f.Problems, preflight.Problem{Severity: preflight.Fatal, Text: fmt.Sprintf(
-				"Kafka's list of throttled replicas cannot hold so many partitions of %s at once; leave out --detach, or split the plan", a.Topic)})
+				"Kafka's list of throttled replicas cannot hold so many partitions of %s at once; split the plan, or let kafka reassign pace it without --detach", a.Topic)})
 		}
 	}
 }
