@@ -35,6 +35,7 @@ func interruptible() context.Context {
 	if !signal.Ignored(syscall.SIGHUP) { // listening would undo nohup
 		signals = append(signals, syscall.SIGHUP)
 	}
-	ctx, _ := signal.NotifyContext(context.Background(), signals...)
+	ctx, stop := signal.NotifyContext(context.Background(), signals...)
+	context.AfterFunc(ctx, stop) // a second Ctrl-C does not wait for a request's answer
 	return ctx
 }

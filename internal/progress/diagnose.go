@@ -116,10 +116,7 @@ func roundUp(n int64) int64 {
 
 func (d doctor) examine(p *cluster.Partition) (Stall, bool) {
 	if p.Moving() && p.Leader == cluster.NoLeader {
-		return Stall{
-			Cause: NoLeader, Broker: -1, Why: "there is no leader to copy from",
-			Fix: "start a broker that was in sync (kafka status names those that are down), or accept losing records with kafka leader-elect --unclean " + units.ShellWord(p.String()),
-		}, true
+		return d.leaderless(p), true
 	}
 	caughtUp := true
 	for _, replica := range Copies([]*cluster.Partition{p}) {
@@ -142,6 +139,20 @@ func (d doctor) examine(p *cluster.Partition) (Stall, bool) {
 		}
 	}
 	return Stall{}, false
+}
+
+func (d doctor) leaderless(p *cluster.Partition) Stall {
+	down := slices.DeleteFunc(slices.Clone(p.Original()), d.state.Answers)
+	if len(down) == 0 {
+		return Stall{
+			Cause: NoLeader, Broker: -1, Why: "there is no leader to copy from, though its brokers are up: its topic is being deleted, or a disk has failed",
+			Fix: "look at kafka status",
+		}
+	}
+	return Stall{
+		Cause: NoLeader, Broker: down[0], Why: "there is no leader to copy from",
+		Fix: fmt.Sprintf("start %s, or accept losing records with kafka leader-elect --unclean %s", units.Brokers(down), units.ShellWord(p.String())),
+	}
 }
 
 func (d doctor) testTarget(c Copy) (Stall, bool) {
