@@ -2,14 +2,20 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 GOLANGCI_LINT_VERSION := 2.15.0
 GOLANGCI_LINT ?= $(or $(shell command -v golangci-lint),$(shell go env GOPATH)/bin/golangci-lint)
 SHELL_SCRIPTS = $(shell git grep -IlE --untracked '^\#!.*\b(ba)?sh$$' -- ':!*.go' ':!*.md' ':!*testdata*')
+GO_BUILD = CGO_ENABLED=0 go build -ldflags '-s -w -X main.version=$(VERSION)'
+
+PREFIX ?= /usr/local
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+PACKAGES ?= deb rpm
+DIST_FLAGS ?= -trimpath
 
 # $(call need,PROGRAM,HOW TO INSTALL IT)
 need = @command -v $(1) >/dev/null || { echo '$(notdir $(1)) is missing: $(2)' >&2; exit 1; }
 
-.PHONY: build test test-all test-unit lint demo clean need-go kafka-jars
+.PHONY: build test test-all test-unit lint demo dist install uninstall man bench clean need-go kafka-jars
 
 build: need-go
-	CGO_ENABLED=0 go build -ldflags '-s -w -X main.version=$(VERSION)' -o bin/kafka ./cmd/kafka
+	$(GO_BUILD) -o bin/kafka ./cmd/kafka
 
 # The real-broker tests run after the unit tests, so that brokers have the CPU to themselves.
 test: build kafka-jars test-unit
@@ -30,6 +36,33 @@ lint: need-go
 
 demo: build
 	@go run ./scripts/demo bin/kafka
+
+dist: need-go
+	rm -rf dist
+	set -e; for platform in $(PLATFORMS); do \
+		os=$${platform%/*} arch=$${platform#*/}; binary=dist/kafka_$(subst /,-,$(VERSION))_$${os}_$$arch; \
+		GOOS=$$os GOARCH=$$arch $(GO_BUILD) $(DIST_FLAGS) -o $$binary ./cmd/kafka; \
+		for format in $(PACKAGES); do \
+			[ $$os != linux ] || scripts/packaging/package $$format $$binary $$arch '$(VERSION)' dist; \
+		done; \
+	done
+	cd dist && sha256sum kafka* >SHA256SUMS
+
+# After make build, sudo make install needs no Go on root's PATH.
+bin/kafka: go.mod $(shell find cmd commands internal render wire -type f ! -name '*_test.go' ! -path '*/testdata/*')
+	$(MAKE) build
+
+install: bin/kafka
+	DESTDIR='$(DESTDIR)' PREFIX='$(PREFIX)' scripts/packaging/install bin/kafka
+
+uninstall:
+	DESTDIR='$(DESTDIR)' PREFIX='$(PREFIX)' scripts/packaging/install --remove
+
+man: need-go
+	go test ./commands -count=1 -run TestManualMatches -write-manual
+
+bench:
+	@scripts/bench $(BENCH)
 
 clean:
 	rm -rf bin dist

@@ -34,11 +34,6 @@ func developer(t testing.TB, dir string, args ...string) string {
 	return string(output)
 }
 
-func makeIn(t testing.TB, dir string, args ...string) {
-	t.Helper()
-	developer(t, dir, append([]string{"make", "-f", "Makefile", "-f", "scripts/packaging/targets.mk"}, args...)...)
-}
-
 // cloneRelease commits the working tree to a new repository, tags it, and returns a clone of that.
 func cloneRelease(t testing.TB) string {
 	t.Helper()
@@ -73,11 +68,11 @@ func (s *shell) runProgram(program string, args ...string) result {
 func TestInstallFromAClone(t *testing.T) {
 	t.Parallel()
 	clone := cloneRelease(t)
-	makeIn(t, clone, "build")
+	developer(t, clone, "make", "build")
 
 	t.Run("make install", func(t *testing.T) {
 		stage := filepath.Join(t.TempDir(), "a stage")
-		makeIn(t, clone, "install", "DESTDIR="+stage, "PREFIX=/opt/tools")
+		developer(t, clone, "make", "install", "DESTDIR="+stage, "PREFIX=/opt/tools")
 		prefix := filepath.Join(stage, "opt/tools")
 		must(t, same("files outside PREFIX", len(filesUnder(t, stage))-len(filesUnder(t, prefix)), 0))
 		service, err := os.ReadFile(filepath.Join(prefix, "lib/systemd/system/kafka-verify.service"))
@@ -91,7 +86,7 @@ func TestInstallFromAClone(t *testing.T) {
 		c.runProgram(binary, "reassign", c.planFile(target), "--yes").wantCode(0)
 		c.awaitSettled(target)
 
-		makeIn(t, clone, "uninstall", "DESTDIR="+stage, "PREFIX=/opt/tools")
+		developer(t, clone, "make", "uninstall", "DESTDIR="+stage, "PREFIX=/opt/tools")
 		must(t, same("left behind", filesUnder(t, stage), []string{}))
 	})
 
@@ -100,7 +95,7 @@ func TestInstallFromAClone(t *testing.T) {
 			t.Skip("only Debian and its kin can install a .deb")
 		}
 		// Without -trimpath the build is the one above, and is cached.
-		makeIn(t, clone, "dist", "PLATFORMS=linux/"+runtime.GOARCH, "PACKAGES=deb", "DIST_FLAGS=")
+		developer(t, clone, "make", "dist", "PLATFORMS=linux/"+runtime.GOARCH, "PACKAGES=deb", "DIST_FLAGS=")
 		developer(t, filepath.Join(clone, "dist"), "sha256sum", "--check", "SHA256SUMS")
 		testDeb(t, filepath.Join(clone, "dist", "kafka-reassign_1.2.3_"+runtime.GOARCH+".deb"))
 	})
