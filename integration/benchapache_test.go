@@ -30,6 +30,8 @@ type benchTool struct {
 	commands map[string]string
 }
 
+func (t benchTool) isApache() bool { return strings.HasPrefix(t.name, apacheTool.name) }
+
 var (
 	benchJobs = []string{"list", "verify", "log dirs", "execute", "cancel", "elect"}
 
@@ -42,6 +44,10 @@ var (
 		"elect":    "leader-election --election-type preferred --all-topic-partitions",
 	}
 	apacheTool = benchTool{"Apache", apacheCommands}
+	// bareTool is Apache's without its logger and JMX agent, which is as light as it gets. It only reads.
+	bareTool = benchTool{"Apache, bare", map[string]string{
+		"list": apacheCommands["list"], "verify": apacheCommands["verify"], "log dirs": apacheCommands["log dirs"],
+	}}
 	dropInTool = benchTool{"drop-in", apacheCommands}
 	nativeTool = benchTool{"native", map[string]string{
 		"verify":   "verify PLAN",
@@ -156,9 +162,10 @@ func (c *comparison) round(tool benchTool) {
 		c.run(tool, "verify").wantCode(3).wantWords("moving " + thousands(benchPartitions) + " partitions")
 		c.run(tool, "log dirs").wantCode(0).wantWords(thousands(3*benchPartitions) + " replicas")
 	} else {
-		c.run(tool, "list").wantCode(0).wantTimes("adding: ", benchPartitions)
-		c.run(tool, "verify").wantCode(0).wantTimes("still in progress", benchPartitions)
-		c.run(tool, "log dirs").wantCode(0).wantTimes(`"isFuture"`, 3*benchPartitions)
+		c.readAsApache(tool)
+	}
+	if tool.name == apacheTool.name {
+		c.readAsApache(bareTool)
 	}
 
 	c.run(tool, "cancel").wantCode(0)
@@ -178,6 +185,12 @@ func (c *comparison) round(tool benchTool) {
 	c.awaitSettled(c.home)
 }
 
+func (c *comparison) readAsApache(tool benchTool) {
+	c.run(tool, "list").wantCode(0).wantTimes("adding: ", benchPartitions)
+	c.run(tool, "verify").wantCode(0).wantTimes("still in progress", benchPartitions)
+	c.run(tool, "log dirs").wantCode(0).wantTimes(`"isFuture"`, 3*benchPartitions)
+}
+
 func (r result) wantTimes(phrase string, times int) {
 	r.t.Helper()
 	must(r.t, same(r.command+": "+phrase, strings.Count(r.stdout, phrase), times))
@@ -191,8 +204,13 @@ func (c *comparison) awaitLogs(want int) {
 func (c *comparison) run(tool benchTool, job string) result {
 	words := append(strings.Fields(strings.ReplaceAll(tool.commands[job], "PLAN", c.plan)), "--bootstrap-server", c.address)
 	argv := append([]string{kafkaBinary(c.t)}, words...)
-	if tool.name == apacheTool.name {
+	if tool.isApache() {
 		argv = c.release.Tool(c.t.Context(), localkafka.Stock, words[0], words[1:]...).Args
+	}
+	if tool.name == apacheTool.name {
+		var err error
+		argv, err = c.release.AsShipped(c.t.Context(), c.shell.home, argv)
+		must(c.t, err)
 	}
 	c.proxy.take()
 	r, spent := c.measure(c.t.Context(), argv...)
@@ -211,13 +229,16 @@ func (c *comparison) table(topics int) *markdownTable {
 		"Job", "Tool", "ms", "With brokers", "CPU ms", "MB", "Requests", "Faster", "Smaller")
 	for _, job := range benchJobs {
 		peer := medianCost(c.costs[[2]string{job, apacheTool.name}])
-		for _, tool := range benchTools {
+		for _, tool := range []benchTool{apacheTool, bareTool, dropInTool, nativeTool} {
 			if tool.commands[job] == "" {
 				continue
 			}
 			own, label, faster, smaller := medianCost(c.costs[[2]string{job, tool.name}]), job, "", ""
 			if tool.name != apacheTool.name {
-				label, faster, smaller = "", timesOver(peer.wall, own.wall), timesOver(peer.peak, own.peak)
+				label = ""
+			}
+			if !tool.isApache() {
+				faster, smaller = timesOver(peer.wall, own.wall), timesOver(peer.peak, own.peak)
 			}
 			table.row(label, tool.name, inMillis(own.wall), inMillis(own.waited), inMillis(own.cpu), inMegabytes(own.peak), own.requests.total(), faster, smaller)
 		}

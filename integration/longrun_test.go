@@ -6,7 +6,6 @@ import (
 	"slices"
 	"sync"
 	"testing"
-	"time"
 
 	"kafka/internal/localkafka"
 )
@@ -15,26 +14,7 @@ import (
 // second cluster of each version, so that they hold up no other test.
 func longRunCluster(t *testing.T, preferredVersion string) *testCluster {
 	t.Helper()
-	kafkaBinary(t)
-	version := preferably(preferredVersion)
-	entry, _ := leases.LoadOrStore("long runs on "+version, &lease{})
-	l := entry.(*lease)
-	l.Lock()
-	began := time.Now()
-	t.Cleanup(func() {
-		t.Logf("held the long-run cluster of %s for %.1fs", preferredVersion, time.Since(began).Seconds())
-		l.Unlock()
-	})
-	if l.cluster == nil {
-		fresh := launchCluster(t, localkafka.Options{Version: version, Brokers: 4, LogDirs: 2})
-		atExit(func() { _ = fresh.Close() })
-		l.cluster = fresh
-	}
-	c := attach(t, l.cluster)
-	l.cluster = nil // a cluster that cannot be reset fails one test only
-	c.reset()
-	l.cluster = c.Cluster
-	return c
+	return leaseCluster(t, "long-run", localkafka.Options{Version: preferably(preferredVersion), Brokers: 4, LogDirs: 2})
 }
 
 const (

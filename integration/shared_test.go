@@ -58,7 +58,7 @@ type lease struct {
 	cluster *localkafka.Cluster
 }
 
-var leases sync.Map // version to *lease
+var leases sync.Map // name to *lease
 
 // sharedCluster lends the test an empty cluster until it ends: brokers 1 to 4, each in a rack of
 // its own (a to d) and with two log directories. Call t.Parallel first, and take only one.
@@ -67,13 +67,20 @@ func sharedCluster(t testing.TB, version string) *testCluster {
 	if !slices.Contains(testedVersions, version) {
 		t.Skipf("KAFKA_TEST_VERSIONS leaves out %s", version)
 	}
+	return leaseCluster(t, "shared", localkafka.Options{Version: version, Brokers: 4, Racks: []string{"a", "b", "c", "d"}, LogDirs: 2})
+}
+
+// leaseCluster waits for the test's turn on a cluster of that kind and version, and resets it.
+func leaseCluster(t testing.TB, kind string, options localkafka.Options) *testCluster {
+	t.Helper()
 	kafkaBinary(t)
-	entry, _ := leases.LoadOrStore(version, &lease{})
+	name := kind + " cluster of " + options.Version
+	entry, _ := leases.LoadOrStore(name, &lease{})
 	l := entry.(*lease)
 	l.Lock()
 	began := time.Now()
 	t.Cleanup(func() {
-		t.Logf("held the shared cluster for %.1fs", time.Since(began).Seconds())
+		t.Logf("held the %s for %.1fs", name, time.Since(began).Seconds())
 		l.Unlock()
 	})
 
@@ -81,7 +88,7 @@ func sharedCluster(t testing.TB, version string) *testCluster {
 	cluster := l.cluster
 	l.cluster = nil
 	if cluster == nil {
-		cluster = launchCluster(t, localkafka.Options{Version: version, Brokers: 4, Racks: []string{"a", "b", "c", "d"}, LogDirs: 2})
+		cluster = launchCluster(t, options)
 		atExit(func() { _ = cluster.Close() })
 	}
 	defer func() {
