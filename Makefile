@@ -4,6 +4,7 @@ GOLANGCI_LINT ?= $(or $(shell command -v golangci-lint),$(shell go env GOPATH)/b
 SHELL_SCRIPTS = $(shell git grep -IlE --untracked '^\#!.*\b(ba)?sh$$' -- ':!*.go' ':!*.md' ':!*testdata*')
 GO_BUILD = CGO_ENABLED=0 go build -ldflags '-s -w -X main.version=$(VERSION)'
 
+BINARY = bin/kafka
 PREFIX ?= /usr/local
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 PACKAGES ?= deb rpm
@@ -35,7 +36,7 @@ lint: need-go
 	$(GOLANGCI_LINT) run --allow-parallel-runners
 
 demo: build
-	@go run ./scripts/demo bin/kafka
+	@go run ./scripts/demo $(BINARY)
 
 dist: need-go
 	rm -rf dist

@@ -45,7 +45,7 @@ func (a *app) builtins() []*cli.Command {
 		a.snapshotCommand(),
 		a.historyCommand(),
 		a.rollbackCommand(),
-		withExamples(a.connectionCommand(), "kafka connection", "kafka connection --cluster prod --json"),
+		a.connectionCommand(),
 		a.reassignPartitionsCommand(),
 		a.leaderElectionCommand(),
 		a.describeLogDirsCommand(),

@@ -28,8 +28,13 @@ func (a *app) connectionCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "connection",
 		Usage: "show the connection settings, and where each came from",
-		Description: "Settings come from the first of: flags, the environment, a named cluster, client properties,\n" +
-			"and the local broker's own file. Secrets are hidden, and no broker is contacted.",
+		Description: `Settings come from the first of: flags, the environment, a named cluster, client
+properties, and the local broker's own file. Secrets are hidden, and no broker
+is contacted.
+
+Examples:
+  kafka connection
+  kafka connection --cluster prod --json`,
 		Action: func(c *cli.Context) error {
 			found, err := a.discover(c)
 			if err != nil {

@@ -162,14 +162,6 @@ func splitDescription(description string) (paragraphs, examples []string) {
 	return strings.Split(prose, "\n\n"), examples
 }
 
-// withExamples gives examples to a command whose description has none.
-func withExamples(command *cli.Command, examples ...string) *cli.Command {
-	if _, own := splitDescription(command.Description); len(own) == 0 {
-		command.Description += "\n\nExamples:\n  " + strings.Join(examples, "\n  ")
-	}
-	return command
-}
-
 // isLaidOut reports whether a paragraph has indented lines, and so must keep its line breaks.
 func isLaidOut(paragraph string) bool { return strings.Contains("\n"+paragraph, "\n ") }
 

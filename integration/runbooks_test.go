@@ -139,6 +139,17 @@ func TestTheManualsCommands(t *testing.T) {
 	}
 }
 
+// TestTheReadmesFirstCommands runs the demo. The other command is what runs this test.
+func TestTheReadmesFirstCommands(t *testing.T) {
+	t.Parallel()
+	must(t, same("commands", shellLines(t, "README.md")[""], []string{"make demo", "make test"}))
+	ownClusterSlots <- struct{}{}
+	defer func() { <-ownClusterSlots }()
+	// Other tests are running bin/kafka, so it must not be built again.
+	demo := result{t: t, command: "make demo", stdout: developer(t, "..", "make", "--assume-old=build", "demo", "BINARY="+kafkaBinary(t))}
+	demo.wantWords("-> 100 out of 100", "Done: moved", "Nothing is moving", "removing its files")
+}
+
 var (
 	manualStep   = regexp.MustCompile(`^# (Stop|Start) broker (\d)\.$`)
 	expectedExit = regexp.MustCompile(`# exits (\d)$`)
