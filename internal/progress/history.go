@@ -31,6 +31,7 @@ type mark struct {
 	SizeBytes   int64     `json:"size_bytes"`
 	CopiedBytes int64     `json:"copied_bytes"`
 	Limit       int64     `json:"limit_bytes_per_sec"`
+	Epoch       int32     `json:"leader_epoch"`
 }
 
 // ParseHistory reads a stored history. It is only a cache, so what cannot be read counts as empty.
@@ -42,9 +43,15 @@ func ParseHistory(data []byte) *History {
 	return &h
 }
 
-// key tells a copy from an earlier one of the same replica: a cancel raises the epoch.
-func (c Copy) key() string {
-	return fmt.Sprintf("%s/%d/%d/%t", c.TopicPartition, c.partition.LeaderEpoch, c.To, c.BetweenDirs)
+func (c Copy) key() string { return fmt.Sprintf("%s/%d/%t", c.TopicPartition, c.To, c.BetweenDirs) }
+
+// outdated reports whether a mark no longer tells of the copy: it began again or
+// lost a segment, its throttle was raised, or the clock was set back.
+func (m mark) outdated(now time.Time, c Copy, limit int64) bool {
+	// A cancel raises the epoch. So does a ZooKeeper controller, just after it lists a new move.
+	epochs := c.partition.LeaderEpoch - m.Epoch
+	restarted := epochs != 0 && (epochs != 1 || m.CopiedBytes > 0)
+	return restarted || m.CopiedBytes > c.CopiedBytes || limit/3*2 > m.Limit || m.Time.After(now)
 }
 
 // Add records the copies in flight, and forgets all others.
@@ -56,15 +63,12 @@ func (h *History) Add(now time.Time, state *cluster.Cluster, copies []Copy) {
 			continue // it gets a fresh start when the broker is back
 		}
 		limit := l.lowestRate(c)
-		// Drop what no longer tells of this copy: it began again or lost a segment, its throttle was raised, or the clock was set back.
-		marks := slices.DeleteFunc(h.Marks[c.key()], func(m mark) bool {
-			return m.CopiedBytes > c.CopiedBytes || limit/3*2 > m.Limit || m.Time.After(now)
-		})
+		marks := slices.DeleteFunc(h.Marks[c.key()], func(m mark) bool { return m.outdated(now, c, limit) })
 		for len(marks) > 1 && now.Sub(marks[1].Time) >= Window {
 			marks = marks[1:]
 		}
 		if len(marks) == 0 || now.Sub(marks[len(marks)-1].Time) >= markEvery {
-			marks = append(marks, mark{now, c.SizeBytes, c.CopiedBytes, limit})
+			marks = append(marks, mark{now, c.SizeBytes, c.CopiedBytes, limit, c.partition.LeaderEpoch})
 		}
 		fresh[c.key()] = marks
 	}

@@ -63,6 +63,21 @@ func TestDiagnosis(t *testing.T) {
 	}
 }
 
+func TestASampleOfACancelledCopyIsForgotten(t *testing.T) {
+	for copied, wantCode := range map[string]int{"10MB": 3, "0": 4} {
+		history := &progress.History{}
+		var r Report
+		for epoch := range int32(2) {
+			c := sketch.Configure(sketch.Cluster(brokers+copying("0", "1GB", copied)), throttled...)
+			c.Partitions[0].LeaderEpoch = epoch
+			r = Assess(time.Unix(int64(1e9+60*epoch), 0), c, nil, nil, history)
+		}
+		if r.ExitCode() != wantCode {
+			t.Errorf("with %s copied in both epochs: exit %d", copied, r.ExitCode())
+		}
+	}
+}
+
 func TestRateAndTimeLeft(t *testing.T) {
 	first := assessEach(t, nil, nil, copying("0", "1GB", "100MB"))
 	if first.BytesPerSec != -1 || first.SecondsLeft != 900 {
