@@ -42,17 +42,20 @@ type review struct {
 // review checks the whole plan. It fails on what no flag can override, listing every problem.
 func (p *proposal) review(c *cli.Context, name string, state *cluster.Cluster, settings journal.Settings) (*review, error) {
 	r := &review{unmet: p.unmet, Preview: render.Preview{Cluster: name, State: state, All: c.Bool("verbose")}}
-	// Each of these passes takes some tenths of a second on a million replicas.
+	// Each pass takes some tenths of a second on a million replicas, so they go two at a time.
 	var passes sync.WaitGroup
-	defer passes.Wait()
-	passes.Go(func() { r.ScoreBefore = planner.Score(state, nil, nil) })
+	var plan []cluster.Assignment
+	passes.Go(func() {
+		plan, r.ScoreBefore = preflight.Steer(state, planfile.Assignments(p.entries), settings.MinFree), planner.Score(state, nil, nil)
+	})
 	r.problems = preflight.Check(state, p.entries, settings.MinFree)
+	passes.Wait()
 	if p.soften(r.problems); p.unreadable != nil || r.has(preflight.Fatal) {
 		return nil, hasProblems(errors.Join(p.unreadable, r.objections(settings.Forced)))
 	}
-	plan := preflight.Steer(state, planfile.Assignments(p.entries), settings.MinFree)
 	passes.Go(func() { r.ScoreAfter = planner.Score(state, plan, p.leaving) })
 	r.Plan, r.Impact = plan, preflight.Measure(state, plan)
+	passes.Wait()
 	r.forecast = executor.Foresee(state, plan, r.Impact, settings)
 	if !p.agreed || c.IsSet("throttle") || c.IsSet("detach") {
 		r.problems = append(r.problems, r.forecast.Problems...)

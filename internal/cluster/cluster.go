@@ -69,8 +69,8 @@ func (c *Cluster) Sort() {
 
 // Broker returns the broker with that id, or nil.
 func (c *Cluster) Broker(id int32) *Broker {
-	i, found := slices.BinarySearchFunc(c.Brokers, id, func(b Broker, id int32) int { return cmp.Compare(b.ID, id) })
-	if !found {
+	i := sort.Search(len(c.Brokers), func(i int) bool { return c.Brokers[i].ID >= id })
+	if i == len(c.Brokers) || c.Brokers[i].ID != id {
 		return nil
 	}
 	return &c.Brokers[i]

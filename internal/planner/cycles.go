@@ -35,12 +35,25 @@ const (
 
 // sweep gives every topic up to that many laps over its slots.
 func (l *layout) sweep(longest, laps int) {
+	if l.edges() > pricingWork {
+		l.sweepInLanes(longest, laps)
+	} else {
+		l.solveTopics(l.topics, longest, laps)
+	}
+}
+
+// edges is about how many moves one lap over every slot weighs.
+func (l *layout) edges() float64 {
+	return float64(len(l.movable)) * float64(len(l.peers.all)) / float64(len(l.peers.groups))
+}
+
+func (l *layout) solveTopics(topics []topic, longest, laps int) {
 	f := cycleFinder{layout: l, vertices: make([]vertex, len(l.nodes)), longest: longest}
 	for _, n := range f.peers.all {
 		f.reprice(n)
 	}
-	for i := range f.topics {
-		if f.topic = &f.topics[i]; len(f.topic.movable) > 0 {
+	for i := range topics {
+		if f.topic = &topics[i]; len(f.topic.movable) > 0 {
 			f.solveTopic(laps)
 		}
 	}

@@ -102,8 +102,7 @@ func (l *layout) index() {
 			l.copied += it.size
 		}
 		if s.index != pinned {
-			s.index = int32(len(l.onNode[s.node]))
-			l.onNode[s.node] = append(l.onNode[s.node], int32(i))
+			l.enlist(int32(i))
 			l.movable = append(l.movable, int32(i))
 			l.dearest = max(l.dearest, it.cost+l.leadCost)
 		}
@@ -204,12 +203,21 @@ func (l *layout) apply(m move) {
 		counts[from]--
 		counts[m.to]++
 	}
+	if s.node = m.to; l.onNode == nil { // a lane keeps no lists
+		return
+	}
 	list := l.onNode[from]
 	last := list[len(list)-1]
 	list[s.index], l.slots[last].index = last, s.index
 	l.onNode[from] = list[:len(list)-1]
-	s.node, s.index = m.to, int32(len(l.onNode[m.to]))
-	l.onNode[m.to] = append(l.onNode[m.to], m.slot)
+	l.enlist(m.slot)
+}
+
+// enlist adds a slot to its node's list.
+func (l *layout) enlist(id int32) {
+	s := &l.slots[id]
+	s.index = int32(len(l.onNode[s.node]))
+	l.onNode[s.node] = append(l.onNode[s.node], id)
 }
 
 // save returns the node of every slot, for restore.

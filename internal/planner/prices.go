@@ -17,7 +17,7 @@ const (
 // the method of multipliers: each sweep solves every topic at the nodes' current
 // prices, then shifts the prices of the nodes that are still outside their bands.
 func (l *layout) findPrices(effort float64) {
-	edges := float64(len(l.movable)) * float64(len(l.peers.all)) / float64(len(l.peers.groups))
+	edges := l.edges()
 	sweeps := int(max(fewestSweeps, min(mostSweeps, effort*pricingWork/edges)))
 	laps, longest := mostLaps, longestPath
 	if l.topicRule == topicsFree {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"reflect"
+	"runtime"
 	"slices"
 	"testing"
 
@@ -181,6 +182,22 @@ func TestNightsOfMaxBytesAddUpToTheFullPlan(t *testing.T) {
 			t.Errorf("%d bytes against %d leave rules %v broken", total, full, broken(c))
 		}
 	})
+}
+
+// A cluster this wide is searched in lanes.
+func TestALargePlanIsTheSameOnOneCore(t *testing.T) {
+	c := shape{brokers: 240, empty: 20, topics: 1600, factors: []int{3}, widths: everydayWidths}.grow(rand.New(rand.NewPCG(1, 1)))
+	if edges := 3 * len(c.Partitions) * len(c.Brokers); edges < 16e6 {
+		t.Fatalf("%d edges are too few for lanes", edges)
+	}
+	first := plan(t, c, planner.Options{BytesOnly: true})
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	if !reflect.DeepEqual(first, plan(t, c, planner.Options{BytesOnly: true})) {
+		t.Error("one core gave another plan")
+	}
+	if slices.Contains(broken(applied(c, first.Assignments)), 2) {
+		t.Error("bytes are uneven")
+	}
 }
 
 func TestThePlanIgnoresOrderAndLeavesItsInputAlone(t *testing.T) {
