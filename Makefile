@@ -13,13 +13,13 @@ DIST_FLAGS ?= -trimpath
 # $(call need,PROGRAM,HOW TO INSTALL IT)
 need = @command -v $(1) >/dev/null || { echo '$(notdir $(1)) is missing: $(2)' >&2; exit 1; }
 
-.PHONY: build test test-all test-unit lint demo dist install uninstall man bench clean need-go kafka-jars
+.PHONY: build test test-all test-unit lint demo dist install uninstall man bench clean need-go need-test-tools kafka-jars
 
 build: need-go
 	$(GO_BUILD) -o bin/kafka ./cmd/kafka
 
 # The real-broker tests run after the unit tests, so that brokers have the CPU to themselves.
-test: build kafka-jars test-unit
+test: need-test-tools build kafka-jars test-unit
 	KAFKA_TEST_BINARY=$(CURDIR)/bin/kafka go test -count=1 -timeout 30m $(TESTFLAGS) ./integration
 
 test-all: export KAFKA_TEST_VERSIONS = 4.4.0,3.9.1,2.8.2
@@ -76,3 +76,8 @@ kafka-jars: need-go
 
 need-go:
 	$(call need,go,see https://go.dev/doc/install)
+
+need-test-tools:
+	$(call need,javac,apt-get install default-jdk-headless (or brew install openjdk))
+	$(call need,jq,apt-get install jq (or brew install jq))
+	$(call need,man,apt-get install man-db)

@@ -32,7 +32,7 @@ func TestCancelUnderTrafficRestoresTheOldPlacement(t *testing.T) {
 
 func TestCancelNeverDropsTheLastCopy(t *testing.T) {
 	t.Parallel()
-	onEveryVersion(t, func(t *testing.T, c *testCluster) {
+	onSomeVersion(t, zooKeeper, func(t *testing.T, c *testCluster) {
 		c.createTopic("orders", heldBytes, ids{1, 2})
 		c.createTopic("strict", heldBytes, ids{1, 2})
 		c.createTopic("other", heldBytes, ids{3})

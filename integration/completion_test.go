@@ -47,6 +47,11 @@ func tabIn(s *shell, name string, lines []string) []string {
 
 func TestCompletionInRealShells(t *testing.T) {
 	t.Parallel()
+	for _, name := range []string{"zsh", "fish"} {
+		if _, err := exec.LookPath(name); err != nil && os.Getenv("CI") == "" {
+			t.Skipf("%s is missing: apt-get install %[1]s (or brew install %[1]s)", name)
+		}
+	}
 	c := sharedCluster(t, preferably(kraft))
 	c.createTopic("orders", 0, ids{1, 2})
 	c.createTopic("audit", 0, ids{3})

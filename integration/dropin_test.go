@@ -307,7 +307,7 @@ func TestDropInReadsLikeApache(t *testing.T) {
 
 func TestDropInDifferences(t *testing.T) {
 	t.Parallel()
-	onEveryVersion(t, func(t *testing.T, c *testCluster) {
+	onSomeVersion(t, zooKeeper, func(t *testing.T, c *testCluster) {
 		reassign := func(plan string, flags ...string) result {
 			return c.kafka(append([]string{"reassign-partitions", "--reassignment-json-file", plan}, flags...)...)
 		}

@@ -27,7 +27,7 @@ func (c *testCluster) awaitLeader(partition string, leader int32) {
 
 func TestLeaderElectByPartitionTopicAndCluster(t *testing.T) {
 	t.Parallel()
-	onEveryVersion(t, func(t *testing.T, c *testCluster) {
+	onSomeVersion(t, zooKeeper, func(t *testing.T, c *testCluster) {
 		c.createTopic("a", 0, ids{1, 2}, ids{1, 2})
 		c.createTopic("b", 0, ids{1, 2})
 		reordered := placement{"a-0": {2, 1}, "a-1": {2, 1}, "b-0": {2, 1}}

@@ -6,7 +6,7 @@ import "testing"
 // leaves nothing behind.
 func TestHarnessHoldsAMoveAndResets(t *testing.T) {
 	t.Parallel()
-	onEveryVersion(t, func(t *testing.T, c *testCluster) {
+	onSomeVersion(t, zooKeeper, func(t *testing.T, c *testCluster) {
 		c.createTopic("orders", 2*mB, ids{1, 2})
 		c.setConfig(topicScope("orders"), followerList, "0:3")
 		c.setConfig(brokerScope(3), followerRate, "10000")

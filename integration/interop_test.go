@@ -12,7 +12,7 @@ func (c *testCluster) apacheReassign(plan string, args ...string) result {
 
 func TestWeTakeOverAMoveThatApacheStarted(t *testing.T) {
 	t.Parallel()
-	onEveryVersion(t, func(t *testing.T, c *testCluster) {
+	onSomeVersion(t, kraft, func(t *testing.T, c *testCluster) {
 		c.createOrders("orders-0", "orders-1")
 		plan := c.planFile(placement{"orders-0": {1, 4}, "orders-1": {2, 4}})
 		c.apacheReassign(plan, "--execute", "--throttle", heldRate)
@@ -37,7 +37,7 @@ func TestWeTakeOverAMoveThatApacheStarted(t *testing.T) {
 
 func TestApacheTakesOverAMoveThatWeStarted(t *testing.T) {
 	t.Parallel()
-	onEveryVersion(t, func(t *testing.T, c *testCluster) {
+	onSomeVersion(t, zooKeeper, func(t *testing.T, c *testCluster) {
 		original := c.createOrders("orders-0")
 		target := placement{"orders-0": {1, 4}}
 		plan := c.startHeld(target)

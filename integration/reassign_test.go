@@ -98,7 +98,7 @@ func TestMoveLeavesAStandingThrottle(t *testing.T) {
 
 func TestMoveBetweenDisks(t *testing.T) {
 	t.Parallel()
-	onEveryVersion(t, func(t *testing.T, c *testCluster) {
+	onSomeVersion(t, zooKeeper, func(t *testing.T, c *testCluster) {
 		original := c.createOrders("orders-0")
 		dirs := c.Node(1).LogDirs
 		other := dirs[1-slices.Index(dirs, c.copyOn(1, "orders-0").dir)]

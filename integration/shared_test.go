@@ -43,6 +43,16 @@ func onEveryVersion(t *testing.T, test func(t *testing.T, c *testCluster)) {
 	}
 }
 
+// onSomeVersion is onEveryVersion when versions are asked for by name, as by make test-all.
+// Otherwise it runs on that one, which keeps make test within its time on two cores.
+func onSomeVersion(t *testing.T, version string, test func(t *testing.T, c *testCluster)) {
+	if os.Getenv("KAFKA_TEST_VERSIONS") != "" {
+		onEveryVersion(t, test)
+		return
+	}
+	test(t, sharedCluster(t, version))
+}
+
 // preferably returns version if it is tested, and otherwise one that is. It is for tests that
 // any version can serve.
 func preferably(version string) string {

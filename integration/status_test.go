@@ -24,7 +24,7 @@ func (r statusReport) commandFor(kind string) string {
 
 func TestLogDirsMatchesWhatBrokersStore(t *testing.T) {
 	t.Parallel()
-	onEveryVersion(t, func(t *testing.T, c *testCluster) {
+	onSomeVersion(t, zooKeeper, func(t *testing.T, c *testCluster) {
 		c.createTopic("orders", mB/4, ids{1, 2}, ids{2, 3})
 		c.createTopic("audit", mB/8, ids{4})
 

@@ -7,7 +7,7 @@ import (
 
 func TestVerifyClearsOnlyWhatNoMoveNeeds(t *testing.T) {
 	t.Parallel()
-	onEveryVersion(t, func(t *testing.T, c *testCluster) {
+	onSomeVersion(t, zooKeeper, func(t *testing.T, c *testCluster) {
 		c.createOrders("orders-1")
 		c.createTopic("audit", 0, ids{3})
 		policy := configSet{brokerScope(3): bothRates("50000000"), topicScope("audit"): {leaderList: "*", followerList: "*"}}
