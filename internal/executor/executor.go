@@ -119,7 +119,13 @@ func (e *Executor) observe(ctx context.Context, c *cluster.Cluster) (*cluster.Cl
 // advance takes one step.
 func (e *Executor) advance(ctx context.Context, c *cluster.Cluster) (acted, ended bool, err error) {
 	now := e.Now()
-	if err := e.update(e.pilot.track(now, c)); err != nil {
+	updates := e.pilot.track(now, c)
+	// A cancelled move gets its order back before the journal closes it, so that a crash cannot skip that.
+	after, err := e.restoreOrder(ctx, c, movesIn(updates, journal.Cancelled))
+	if err != nil {
+		return false, false, ctx.Err() // the next look says what is wrong with the cluster
+	}
+	if err := e.update(updates); err != nil {
 		return false, false, err
 	}
 	if e.unmarked(c) {
@@ -131,8 +137,8 @@ func (e *Executor) advance(ctx context.Context, c *cluster.Cluster) (acted, ende
 	}
 	e.waited("marker", false)
 	e.justSubmitted = nil
-	if after, _ := e.restoreOrder(ctx, c, journal.Cancelled); after != c {
-		return true, false, nil // that took time, so look again; should it have failed, kafka cancel does it
+	if after != c {
+		return true, false, nil // reordering took time, so look again
 	}
 
 	next := e.pilot.decide(now, c)
@@ -142,6 +148,16 @@ func (e *Executor) advance(ctx context.Context, c *cluster.Cluster) (acted, ende
 	}
 	acted, err = e.apply(ctx, next)
 	return acted, false, err
+}
+
+// movesIn returns the moves that the updates put in that phase.
+func movesIn(updates []journal.Update, phase journal.Phase) (moves []int) {
+	for _, u := range updates {
+		if u.Phase == phase {
+			moves = append(moves, u.Move)
+		}
+	}
+	return moves
 }
 
 // waited returns for how long a condition has held.

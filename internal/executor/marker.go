@@ -89,9 +89,15 @@ func (e *Executor) tidyAfterCancel(ctx context.Context) error {
 	if err := e.Sleep(ctx, Poll/2); err != nil {
 		return err
 	}
+	var begun []int
+	for i, m := range e.Run.Moves {
+		if m.Status.Phase == journal.Starting || m.Status.Phase == journal.Started {
+			begun = append(begun, i)
+		}
+	}
 	c, err := e.Observe(ctx, admin.ThrottleScope())
 	if err == nil {
-		c, err = e.restoreOrder(ctx, c, journal.Starting, journal.Started)
+		c, err = e.restoreOrder(ctx, c, begun)
 	}
 	if err == nil {
 		_, err = e.Sweep(ctx, c, e.pilot.scope)
@@ -99,14 +105,11 @@ func (e *Executor) tidyAfterCancel(ctx context.Context) error {
 	return err
 }
 
-// restoreOrder gives the old replica order back to the moves in these phases that someone without our journal cancelled.
-func (e *Executor) restoreOrder(ctx context.Context, c *cluster.Cluster, phases ...journal.Phase) (*cluster.Cluster, error) {
+// restoreOrder gives the old replica order back to those of the moves that someone without our journal cancelled.
+func (e *Executor) restoreOrder(ctx context.Context, c *cluster.Cluster, moves []int) (*cluster.Cluster, error) {
 	var disordered []int
-	for i := range e.Run.Moves {
+	for _, i := range moves {
 		m := &e.Run.Moves[i]
-		if p := e.pilot.trackers[i].p; p == nil || !slices.Contains(phases, m.Status.Phase) {
-			continue // it ended before this step
-		}
 		if p := c.Partition(m.TopicPartition); p != nil && !p.Moving() && undo.LostOrder(p, m) {
 			disordered = append(disordered, i)
 		}

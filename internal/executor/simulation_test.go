@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"kafka/internal/cluster"
+	"kafka/internal/exit"
 	"kafka/internal/journal"
 	"kafka/internal/marker"
 	"kafka/internal/undo"
@@ -156,6 +157,7 @@ func (sc *schedule) play() {
 	// Nothing is left to mend the throttle of a detached run that dies within a cleaner's race.
 	if !detached && !sc.chance(4) {
 		sc.operator.fragility, sc.faults = []float64{0.003, 0.02, 0.05}[sc.random.IntN(3)], append(sc.faults, "crashes")
+		sc.spawn(time.Hour, func(*actor) { sc.operator.fragility = 0 }) // giving up on a full disk takes minutes without a crash
 	}
 	if sc.chance(2) {
 		sc.faults = append(sc.faults, "cron")
@@ -173,11 +175,18 @@ func (sc *schedule) play() {
 	sc.runUntil("faults to heal and moves to end", func() bool {
 		return sc.pending == 0 && !slices.ContainsFunc(sc.partitions, func(p *simPartition) bool { return p.Moving() || len(p.behind)+len(p.futures) > 0 })
 	})
+	if exit.Code(sc.operator.err) == exit.NeedsPerson && slices.ContainsFunc(run.Moves, func(m journal.Move) bool {
+		return sc.unsureOf(&m) && sc.minFree > 0 && slices.Contains(cluster.Without(m.From.Replicas, m.To.Replicas), 1)
+	}) {
+		return // the move that it dared not submit again was to make room for the rest
+	}
 	if sc.operator.err != nil && run.State != journal.Stopped {
 		sc.complain("the run ended as %s with: %v", run.State, sc.operator.err)
 	}
 	sc.killAll()
-	if detached || sc.had("broker dies") || sc.had("cancel all") {
+	// Kafka's cancel does not stop a partition's copies between log dirs, which keep their rate past the run.
+	outlived := sc.had("cancel one") && len(sc.broker(1).dirs) > 1
+	if detached || outlived || sc.had("broker dies") || sc.had("cancel all") {
 		sc.lagging = false
 		sc.spawn(time.Second, (*actor).sweep)
 		sc.runFor(10 * time.Second)
@@ -232,6 +241,11 @@ func (sc *schedule) injectFaults() {
 	})
 }
 
+// unsureOf allows for a crash or an outage around a submit, and then an election: the run cannot rule out a cancel.
+func (sc *schedule) unsureOf(m *journal.Move) bool {
+	return m.Status.Phase == journal.Cancelled && sc.had("broker dies") && (sc.had("crashes") || sc.had("controller dies"))
+}
+
 func (sc *schedule) checkEnd(run *journal.Run, m *journal.Move) {
 	p := sc.find(m.TopicPartition)
 	if p == nil {
@@ -242,11 +256,12 @@ func (sc *schedule) checkEnd(run *journal.Run, m *journal.Move) {
 		arrived = arrived && (m.Target().DirOf(id) == "" || m.Target().DirOf(id) == p.dir[id])
 	}
 	stayed := cluster.SameBrokers(p.Replicas, m.From.Replicas)
-	// A crash or an outage around a submit, and then an election, leave the run unable to rule out a cancel.
-	unsure := m.Status.Phase == journal.Cancelled && sc.had("broker dies") && (sc.had("crashes") || sc.had("controller dies"))
+	if p.wasCancelled && !sc.had("broker dies") && !sc.had("cancel all") { // either may rightly leave Kafka's order
+		stayed = slices.Equal(p.Replicas, m.From.Replicas)
+	}
 	switch {
 	case sc.had("cancel all") && (stayed || slices.Equal(p.Replicas, m.To.Replicas)):
-	case p.wasCancelled || unsure:
+	case p.wasCancelled || sc.unsureOf(m):
 		if !stayed || m.Status.Phase != journal.Cancelled {
 			sc.complain("%s was cancelled, but ended on %v as %+v", p.TopicPartition, p.Replicas, m.Status)
 		}
