@@ -122,7 +122,7 @@ func (v *verifier) look() (*verify.Report, error) {
 	}
 	var cleared throttle.Touched
 	if !v.c.Bool("preserve-throttles") {
-		cleared, err = v.Sweep(v.c.Context, state, throttle.Scope{})
+		cleared, err = v.Patrol(v.c.Context, state)
 	}
 	v.cleared = v.cleared.With(cleared)
 	report.Cleared = v.cleared

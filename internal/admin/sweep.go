@@ -24,12 +24,23 @@ const (
 
 // Sweep clears the throttles within scope that c shows to be stale.
 func (a Admin) Sweep(ctx context.Context, c *cluster.Cluster, scope throttle.Scope) (throttle.Touched, error) {
+	return a.sweep(ctx, c, scope, throttle.MayHideEntries)
+}
+
+// Patrol is Sweep for a caller that has ended no move itself, such as cron. It spares a throttle that is just ahead of its move.
+func (a Admin) Patrol(ctx context.Context, c *cluster.Cluster) (throttle.Touched, error) {
+	return a.sweep(ctx, c, throttle.Scope{}, func(c *cluster.Cluster, edits []cluster.ConfigEdit) bool {
+		return throttle.MayHideEntries(c, edits) || throttle.MayPrecedeMove(c, edits)
+	})
+}
+
+func (a Admin) sweep(ctx context.Context, c *cluster.Cluster, scope throttle.Scope, doubtful func(*cluster.Cluster, []cluster.ConfigEdit) bool) (throttle.Touched, error) {
 	nothing := throttle.TouchedBy(nil, nil)
 	if c.Configs.Denied != nil {
 		return nothing, c.Configs.Denied
 	}
 	edits := throttle.StaleWithin(c, scope)
-	if len(edits) == 0 || (len(marker.Runs(c)) == 0 && !throttle.MayHideEntries(c, edits)) {
+	if len(edits) == 0 || (len(marker.Runs(c)) == 0 && !doubtful(c, edits)) {
 		return a.Clear(ctx, c, edits)
 	}
 	// Someone may be in the middle of starting a move, so clear only what stays stale.

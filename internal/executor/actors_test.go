@@ -16,7 +16,6 @@ import (
 	"kafka/internal/journal"
 	"kafka/internal/marker"
 	"kafka/internal/progress"
-	"kafka/internal/throttle"
 )
 
 var errUnreachable = errors.New("no answer")
@@ -28,7 +27,6 @@ type simulation struct {
 	random  *rand.Rand
 	clock   time.Time
 	actors  []*actor
-	outage  bool // of the controller
 	lagging bool // metadata may trail
 	story   []string
 }
@@ -220,7 +218,7 @@ func (a *actor) ElectUnclean(context.Context, []cluster.TopicPartition) cluster.
 // sweep is one call of verify.
 func (a *actor) sweep() {
 	if c, err := a.Observe(context.Background(), admin.ThrottleScope()); err == nil {
-		_, _ = a.admin().Sweep(context.Background(), c, throttle.Scope{})
+		_, _ = a.admin().Patrol(context.Background(), c)
 	}
 }
 

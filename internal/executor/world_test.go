@@ -31,6 +31,7 @@ type world struct {
 	minFree   float64
 	throttled bool // copies must be
 	complain  func(format string, args ...any)
+	outage    bool // of the controller
 	// submitted lists the partitions in the order that their copies began.
 	submitted []string
 }
@@ -177,7 +178,7 @@ func (w *world) pass() {
 				delete(p.futures, id)
 			}
 		}
-		if p.bare += tick; !bare {
+		if p.bare += tick; !bare || w.outage { // nobody can mend a throttle without the controller
 			p.bare = 0
 		}
 		if w.throttled && p.bare > Poll+2*tick {

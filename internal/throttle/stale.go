@@ -61,6 +61,25 @@ func MayHideEntries(c *cluster.Cluster, edits []cluster.ConfigEdit) bool {
 	return false
 }
 
+// MayPrecedeMove reports whether the edits clear what a move that is about to be submitted would have: a follower
+// entry for a broker that has no such replica yet, or a disk rate. A move that has finished leaves no such entry.
+func MayPrecedeMove(c *cluster.Cluster, edits []cluster.ConfigEdit) bool {
+	for _, edit := range edits {
+		if edit.Key == cluster.DiskRateKey {
+			return true
+		}
+		if edit.Key != cluster.FollowerListKey {
+			continue
+		}
+		for e := range parseList(c.Configs.Topics[edit.Topic][edit.Key]).entries {
+			if p := c.Partition(cluster.TopicPartition{Topic: edit.Topic, Partition: e.partition}); p != nil && !slices.Contains(p.Replicas, e.broker) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // use says what the moves and refills in flight need.
 type use struct {
 	partitions map[cluster.TopicPartition]bool // whose entries stay

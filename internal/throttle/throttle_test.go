@@ -33,6 +33,21 @@ func wantEdits(t *testing.T, edits []cluster.ConfigEdit, want string) {
 	}
 }
 
+func TestAThrottleMayPrecedeItsMove(t *testing.T) {
+	for config, want := range map[string]bool{
+		"orders leader=0:1,0:2 follower=0:3": false, // the move has finished
+		"orders leader=0:1,0:3 follower=0:4": true,
+		"orders follower=7:4":                false,
+		"1 leader=9":                         false,
+		"1 disk=9":                           true,
+	} {
+		c := build("orders-0 1,3", config)
+		if edits := Stale(c); len(edits) == 0 || MayPrecedeMove(c, edits) != want {
+			t.Errorf("%s: the edits %s should be doubted: %t", config, spell(edits), want)
+		}
+	}
+}
+
 func TestWhatIsStale(t *testing.T) {
 	for _, test := range []struct {
 		name, partitions string
