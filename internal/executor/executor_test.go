@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"kafka/internal/admin"
 	"kafka/internal/cluster"
 	"kafka/internal/exit"
 	"kafka/internal/journal"
@@ -169,6 +170,39 @@ func TestOfTwoRunsStartedAtOnceAtMostOneMoves(t *testing.T) {
 		s.want("exit codes", codes, []int{exit.OK, exit.BadInput})
 		s.want("configs left", len(s.configs), 0)
 	}
+}
+
+// slowToUnmark goes on showing a run's marker for some seconds, as a busy ZooKeeper broker does.
+type slowToUnmark struct {
+	*actor
+	marked cluster.Settings
+	until  time.Time
+}
+
+func (k *slowToUnmark) Observe(ctx context.Context, scope cluster.Scope) (*cluster.Cluster, error) {
+	c, err := k.actor.Observe(ctx, scope)
+	if len(c.Configs.Default) > 0 {
+		k.marked, k.until = c.Configs.Default, k.clock.Add(8*time.Second)
+	} else if k.clock.Before(k.until) {
+		c.Configs.Default = k.marked
+	}
+	return c, err
+}
+
+func TestTheNextCommandSeesNoMarker(t *testing.T) {
+	s := fourBrokers(t)
+	s.add("orders", 50*mb, 0, 1)
+	o := &operator{header: journal.Run{ID: "run", Settings: fixed(10*mb, 1), Moves: Moves(s.state(), sketch.Plan("orders-0 4"), nil, nil)}}
+	var next *cluster.Cluster
+	o.actor = s.spawn(0, func(a *actor) {
+		slow := &slowToUnmark{actor: a}
+		e := Executor{Admin: admin.Admin{Kafka: slow, Clock: a}, Run: o.run(), Journal: o, Watcher: o}
+		o.err = e.Execute(t.Context(), s.state())
+		next, _ = slow.Observe(t.Context(), cluster.Everything())
+	})
+	s.runUntil("the run", func() bool { return next != nil })
+	s.want("error", o.err, nil)
+	s.want("runs shown", len(marker.Runs(next)), 0)
 }
 
 func TestAPartitionChangedWhileQueuedIsLeftAlone(t *testing.T) {
