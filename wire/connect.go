@@ -50,7 +50,8 @@ func Dial(ctx context.Context, config Config) (*Client, error) {
 		client *Client
 		err    error
 	}
-	racing, stop := context.WithTimeout(ctx, config.Timeout)
+	deadline := time.Now().Add(config.Timeout)
+	racing, stop := context.WithDeadline(ctx, deadline)
 	defer stop()
 	attempts := make(chan attempt)
 	causes := make([]error, 0, len(config.Bootstrap)) // one for each address tried
@@ -78,7 +79,7 @@ func Dial(ctx context.Context, config Config) (*Client, error) {
 			if a.err == nil {
 				return a.client, nil
 			}
-			if failed++; racing.Err() == nil {
+			if failed++; time.Now().Before(deadline) { // a dial can notice the deadline before the context does
 				causes[a.index] = a.err
 			}
 			if isLoginRefused(a.err) { // more tries could lock the account
