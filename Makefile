@@ -2,7 +2,8 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 GOLANGCI_LINT_VERSION := 2.15.0
 GOLANGCI_LINT ?= $(or $(shell command -v golangci-lint),$(shell go env GOPATH)/bin/golangci-lint)
 SHELL_SCRIPTS = $(shell git grep -IlE --untracked '^\#!.*\b(ba)?sh$$' -- ':!*.go' ':!*.md' ':!*testdata*')
-GO_BUILD = CGO_ENABLED=0 go build -ldflags '-s -w -X main.version=$(VERSION)'
+# The tags leave out a Markdown renderer and HTTP/2. Nothing needs them, and they add 2 MB to every command's memory.
+GO_BUILD = CGO_ENABLED=0 go build -tags urfave_cli_no_docs,nethttpomithttp2 -ldflags '-s -w -X main.version=$(VERSION)'
 
 BINARY = bin/kafka
 PREFIX ?= /usr/local

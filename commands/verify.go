@@ -3,6 +3,7 @@ package commands
 import (
 	"encoding/json"
 	"errors"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -21,8 +22,12 @@ import (
 	"kafka/render"
 )
 
-// sampleFile is where one verify leaves its sample for the next.
-const sampleFile = "verify.json"
+const (
+	// sampleFile is where one verify leaves its sample for the next.
+	sampleFile = "verify.json"
+	// verifyGCPercent trades some CPU for memory, since cron runs verify beside a broker that wants all of it.
+	verifyGCPercent = 25
+)
 
 func (a *app) verifyCommand() *cli.Command {
 	return &cli.Command{
@@ -60,6 +65,7 @@ type verifier struct {
 }
 
 func (a *app) verify(c *cli.Context) error {
+	debug.SetGCPercent(verifyGCPercent)
 	entries, _, err := a.readPlans(c.Args().Slice())
 	if err != nil {
 		return err

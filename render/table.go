@@ -19,6 +19,9 @@ const (
 	mostTablewriterRows = 500
 )
 
+// Few cells are measured twice, and the cache would hold 0.7 MB in every command.
+func init() { twwidth.SetCacheCapacity(0) }
+
 // nameHeadings head columns that may look like numbers, and are not.
 var nameHeadings = []string{"BROKER", "BROKERS", "RACK", "TOPIC", "MOVE"}
 

@@ -26,7 +26,11 @@ func movesIn(response *kmsg.ListPartitionReassignmentsResponse, err error) ([]cl
 	if err != nil {
 		return nil, fmt.Errorf("cannot list the moves in flight: %w", err)
 	}
-	var moves []cluster.Partition
+	count := 0
+	for _, topic := range response.Topics {
+		count += len(topic.Partitions)
+	}
+	moves := make([]cluster.Partition, 0, count)
 	for _, topic := range response.Topics {
 		for _, p := range topic.Partitions {
 			moves = append(moves, cluster.Partition{

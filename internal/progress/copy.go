@@ -29,7 +29,7 @@ func (c Copy) Left() int64 { return c.SizeBytes - c.CopiedBytes }
 // Copies returns what is being copied for these partitions. A new replica
 // reports no lag, so its size is compared with its leader's.
 func Copies(partitions []*cluster.Partition) []Copy {
-	copies := []Copy{}
+	copies := make([]Copy, 0, len(partitions))
 	for _, p := range partitions {
 		for _, broker := range p.Adding {
 			c := Copy{TopicPartition: p.TopicPartition, From: p.Leader, To: broker, SizeBytes: p.SizeBytes, partition: p}

@@ -14,8 +14,10 @@ import (
 // maxIDs is far above any cluster's brokers, and stops "1-2000000000" at once.
 const maxIDs = 100_000
 
+const longestNumber = 60
+
 var (
-	quantity    = regexp.MustCompile(`^([0-9]{1,30}(?:\.[0-9]{0,30})?|\.[0-9]{1,30})\s*([A-Za-z]*)$`)
+	quantity    = regexp.MustCompile(`^([0-9]+(?:\.[0-9]*)?|\.[0-9]+)\s*([A-Za-z]*)$`)
 	byteUnit    = regexp.MustCompile(`^(?i:([kmgtp])(i?))?(?i:b|bytes?)?$`)
 	bitUnit     = regexp.MustCompile(`^[KMGTP]i?b$|(?i:bits?)$|bps$`)
 	perSecond   = regexp.MustCompile(`(?i)\s*/\s*s(ec(ond)?)?$`)
@@ -56,7 +58,7 @@ func parseBytes(text string) (int64, error) {
 		return 0, errors.New("it is negative")
 	case strings.Contains(text, ","):
 		return 0, errors.New("a comma could mean decimals or thousands")
-	case parts == nil:
+	case parts == nil || len(parts[1]) > longestNumber:
 		return 0, errors.New("it should be a number and a unit")
 	case bitUnit.MatchString(parts[2]):
 		return 0, fmt.Errorf("%s reads as bits, and Kafka counts bytes", parts[2])
