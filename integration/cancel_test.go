@@ -38,10 +38,10 @@ func TestCancelNeverDropsTheLastCopy(t *testing.T) {
 		c.createTopic("other", heldBytes, ids{3})
 		c.setConfig(topicScope("strict"), minInSync, "2")
 		// Broker 3 catches up at once, and broker 4 crawls.
-		c.setConfig(brokerScope(4), followerRate, heldRate)
 		for _, topic := range c.topics() {
 			c.setConfig(topicScope(topic), followerList, "0:4")
 		}
+		c.setConfig(brokerScope(4), followerRate, heldRate) // last, as in setConfigs
 		awaitInSync := func(partition string, want ...int32) {
 			t.Helper()
 			c.awaitPartition(partition, func(p partitionState) error { return same("in sync for "+partition, p.inSync, want) })

@@ -35,12 +35,17 @@ func bothRates(rate string) map[string]string {
 	return map[string]string{leaderRate: rate, followerRate: rate}
 }
 
-// setConfigs sets every key of the set.
+// setConfigs sets every key of the set, topics first. A ZooKeeper broker applies configs late but in order,
+// and only its own show that they are applied.
 func (c *testCluster) setConfigs(set configSet) {
 	c.t.Helper()
-	for where, values := range set {
-		for key, value := range values {
-			c.setConfig(where, key, value)
+	for _, topics := range []bool{true, false} {
+		for where, values := range set {
+			for key, value := range values {
+				if where.isTopic() == topics {
+					c.setConfig(where, key, value)
+				}
+			}
 		}
 	}
 }
