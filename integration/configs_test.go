@@ -61,6 +61,16 @@ const hiddenValue = "(hidden)"
 func (c *testCluster) configs() configSet {
 	c.t.Helper()
 	live := c.liveBrokers()
+	// Each broker learns of the cluster-wide default in its own time, and a run waits only for the one that it reads.
+	eventually(c.t, func() error {
+		first := c.describeConfigs(live[0], clusterScope)
+		for _, id := range live[1:] {
+			if err := same(fmt.Sprint("the default on broker ", id), c.describeConfigs(id, clusterScope), first); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 	scopes := []scope{clusterScope}
 	for _, topic := range c.topics() {
 		scopes = append(scopes, topicScope(topic))

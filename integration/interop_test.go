@@ -15,6 +15,9 @@ func TestWeTakeOverAMoveThatApacheStarted(t *testing.T) {
 	onSomeVersion(t, kraft, func(t *testing.T, c *testCluster) {
 		c.createOrders("orders-0", "orders-1")
 		plan := c.planFile(placement{"orders-0": {1, 4}, "orders-1": {2, 4}})
+		if !c.KRaft() { // Apache's tool can submit before a ZooKeeper broker has applied its throttle
+			c.setConfigs(configSet{topicScope("orders"): {followerList: "0:4,1:4"}, brokerScope(4): {followerRate: heldRate}})
+		}
 		c.apacheReassign(plan, "--execute", "--throttle", heldRate)
 		c.awaitRates(heldRate, 1, 2, 3, 4)
 		c.awaitPartition("orders-1", func(p partitionState) error { return same("replicas", len(p.replicas), 3) })
