@@ -16,6 +16,9 @@ public class Kdc {
 
         kdc.createAndExportPrincipals(new File(dir, "broker.keytab"), "kafka/localhost@KAFKA.TEST");
         kdc.createAndExportPrincipals(new File(dir, "admin.keytab"), "admin@KAFKA.TEST");
+        // The default of one second is too short for a cold KDC on a busy machine.
+        kdc.getKrbClient().setTimeout(60_000);
+        kdc.getKrbClient().init();
         kdc.getKrbClient().storeTicket(
             kdc.getKrbClient().requestTgt("admin@KAFKA.TEST", new File(dir, "admin.keytab")), new File(dir, "admin.ccache"));
         System.out.println("ready");
