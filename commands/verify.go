@@ -27,6 +27,8 @@ const (
 	sampleFile = "verify.json"
 	// verifyGCPercent trades some CPU for memory, since cron runs verify beside a broker that wants all of it.
 	verifyGCPercent = 25
+	// refillPatience is how long --wait gives what looks like a refill to turn out a move that has just ended.
+	refillPatience = 5 * time.Second
 )
 
 func (a *app) verifyCommand() *cli.Command {
@@ -62,6 +64,8 @@ type verifier struct {
 	store   *journal.Store // nil where there is no state directory
 	history *progress.History
 	cleared throttle.Touched
+	// refilling is set once a refill has outlasted refillPatience.
+	refilling bool
 }
 
 func (a *app) verify(c *cli.Context) error {
@@ -109,11 +113,21 @@ func (a *app) verify(c *cli.Context) error {
 	return exit.Silently(report.ExitCode())
 }
 
+// observe sees to it that --wait, which no later call follows, does not spare the throttle of a move that has just ended.
+func (v *verifier) observe() (*cluster.Cluster, error) {
+	state, err := v.Observe(v.c.Context, v.scope)
+	if err == nil && v.c.Bool("wait") && !v.refilling && throttle.Refilling(state) {
+		state, err = v.Await(v.c.Context, v.scope, refillPatience, func(c *cluster.Cluster) bool { return !throttle.Refilling(c) })
+		v.refilling = err == nil && throttle.Refilling(state)
+	}
+	return state, err
+}
+
 // look observes, judges and sweeps. A report comes back even if the sweep fails.
 func (v *verifier) look() (*verify.Report, error) {
 	var report verify.Report
 	// Metadata trails the end of a move, so a difference gets a moment to go away.
-	state, err := v.Observe(v.c.Context, v.scope)
+	state, err := v.observe()
 	for try := 0; err == nil; try++ {
 		report = verify.Assess(v.Now(), state, v.plan, v.runs(state), v.history)
 		if len(report.Differences) == 0 || try == 2 {

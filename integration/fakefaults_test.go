@@ -3,6 +3,7 @@ package integration
 import (
 	"maps"
 	"slices"
+	"sync/atomic"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -63,6 +64,32 @@ func TestEmptyLogDirListIsNoEmptyBroker(t *testing.T) {
 	}})
 	f.kafka("log-dirs").wantCode(1).wantWords("broker 3", "listed no log dirs", "/srv/kafka/data1")
 	f.kafka("plan", "--rebalance").wantCode(1).wantWords("broker 3", "would look empty")
+}
+
+func TestWaitClearsThrottlesThoughMetadataTrails(t *testing.T) {
+	f := smallFake(t)
+	const joining = 4
+	f.kafka(detachArgs(f.planFile(placement{"topic00000-0": {1, 2, 3, joining}}))...).wantCode(0)
+	waiting := f.startKafka("verify", "--wait")
+	waiting.awaitOutput("0/1")
+
+	var misled atomic.Bool
+	f.inject(fakeFaults{tamper: func(_ int32, response kmsg.Response) {
+		metadata, ok := response.(*kmsg.MetadataResponse)
+		for i := 0; ok && i < len(metadata.Topics); i++ {
+			for k, p := range metadata.Topics[i].Partitions {
+				if len(p.ISR) > 3 {
+					metadata.Topics[i].Partitions[k].ISR = idsExcept(p.ISR, ids{joining})
+					misled.Store(true)
+				}
+			}
+		}
+	}})
+	f.finishMoves()
+	eventually(t, func() error { return same("an old list of in-sync replicas was read", misled.Load(), true) })
+	f.inject(fakeFaults{})
+	waiting.wait().wantCode(0)
+	must(t, same("throttles", f.configured(), 0))
 }
 
 func TestRunGoesOnWithoutItsMarker(t *testing.T) {

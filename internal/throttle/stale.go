@@ -80,6 +80,23 @@ func MayPrecedeMove(c *cluster.Cluster, edits []cluster.ConfigEdit) bool {
 	return false
 }
 
+// Refilling reports whether a throttled follower lags in a partition that is not moving. A move that has just
+// ended looks the same, until metadata catches up with the controller.
+func Refilling(c *cluster.Cluster) bool {
+	for topic, settings := range c.Configs.Topics {
+		for e := range parseList(settings[cluster.FollowerListKey]).entries {
+			if p := c.Partition(cluster.TopicPartition{Topic: topic, Partition: e.partition}); lags(p, e.broker) && !p.Moving() {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func lags(p *cluster.Partition, broker int32) bool {
+	return p != nil && slices.Contains(p.Replicas, broker) && !p.InSync(broker)
+}
+
 // use says what the moves and refills in flight need.
 type use struct {
 	partitions map[cluster.TopicPartition]bool // whose entries stay
@@ -111,8 +128,7 @@ func (d *Draft) findUse() use {
 	}
 	for topic, lists := range d.lists {
 		for e := range lists[Follower].entries {
-			p := c.Partition(cluster.TopicPartition{Topic: topic, Partition: e.partition})
-			if p != nil && slices.Contains(p.Replicas, e.broker) && !p.InSync(e.broker) {
+			if p := c.Partition(cluster.TopicPartition{Topic: topic, Partition: e.partition}); lags(p, e.broker) {
 				u.partitions[p.TopicPartition] = true // a broker is being refilled
 			}
 		}
