@@ -90,6 +90,11 @@ func (a Admin) repair(ctx context.Context, before *cluster.Cluster, edits []clus
 
 // Edit writes config edits, and waits a moment for the brokers to show them, so that the next command sees them too.
 func (a Admin) Edit(ctx context.Context, edits []cluster.ConfigEdit) error {
+	return a.EditWithin(ctx, edits, editPatience)
+}
+
+// EditWithin is Edit with a patience of the caller's own.
+func (a Admin) EditWithin(ctx context.Context, edits []cluster.ConfigEdit, patience time.Duration) error {
 	if len(edits) == 0 {
 		return nil
 	}
@@ -97,6 +102,6 @@ func (a Admin) Edit(ctx context.Context, edits []cluster.ConfigEdit) error {
 		return err
 	}
 	scope := cluster.Scope{Topics: throttle.TouchedBy(edits, nil).Topics, Configs: true, SkipMoves: true}
-	_, err := a.Await(ctx, scope, editPatience, func(c *cluster.Cluster) bool { return c.Configs.ShowsAll(edits) })
+	_, err := a.Await(ctx, scope, patience, func(c *cluster.Cluster) bool { return c.Configs.ShowsAll(edits) })
 	return err
 }

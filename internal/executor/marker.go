@@ -133,7 +133,8 @@ func (e *Executor) cancelRequest(moves []int) undo.Request {
 // end takes the marker away, and closes the journal.
 func (e *Executor) end(ctx context.Context, c *cluster.Cluster, state journal.State) error {
 	for try := 1; ; try++ {
-		err := e.unmark(ctx, c)
+		// A command that still saw the marker would take the run for interrupted.
+		err := e.EditWithin(ctx, marker.Remove(c, e.Run.ID), patience)
 		if err == nil {
 			return e.record(journal.Event{State: state})
 		}
@@ -141,19 +142,6 @@ func (e *Executor) end(ctx context.Context, c *cluster.Cluster, state journal.St
 			return err
 		}
 	}
-}
-
-// unmark waits longer than for other edits: a command that still saw the marker would take the run for interrupted.
-func (e *Executor) unmark(ctx context.Context, c *cluster.Cluster) error {
-	edits := marker.Remove(c, e.Run.ID)
-	if len(edits) == 0 {
-		return nil
-	}
-	if err := e.Write(ctx, edits); err != nil {
-		return err
-	}
-	_, err := e.Await(ctx, brokerConfigsOnly(), patience, func(c *cluster.Cluster) bool { return !marker.Has(c, e.Run.ID) })
-	return err
 }
 
 // Abandon ends a run that failed before it began any move, so that it leaves no marker or throttle behind.
