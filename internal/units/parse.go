@@ -14,7 +14,8 @@ import (
 // maxIDs is far above any cluster's brokers, and stops "1-2000000000" at once.
 const maxIDs = 100_000
 
-const longestNumber = 60
+// mostDigits bounds each side of the point. As a repeat count in the pattern it would cost every command's start.
+const mostDigits = 30
 
 var (
 	quantity    = regexp.MustCompile(`^([0-9]+(?:\.[0-9]*)?|\.[0-9]+)\s*([A-Za-z]*)$`)
@@ -58,7 +59,7 @@ func parseBytes(text string) (int64, error) {
 		return 0, errors.New("it is negative")
 	case strings.Contains(text, ","):
 		return 0, errors.New("a comma could mean decimals or thousands")
-	case parts == nil || len(parts[1]) > longestNumber:
+	case parts == nil || hasTooManyDigits(parts[1]):
 		return 0, errors.New("it should be a number and a unit")
 	case bitUnit.MatchString(parts[2]):
 		return 0, fmt.Errorf("%s reads as bits, and Kafka counts bytes", parts[2])
@@ -78,6 +79,11 @@ func parseBytes(text string) (int64, error) {
 		return 0, errors.New("it is too large")
 	}
 	return whole.Int64(), nil
+}
+
+func hasTooManyDigits(number string) bool {
+	whole, fraction, _ := strings.Cut(number, ".")
+	return max(len(whole), len(fraction)) > mostDigits
 }
 
 func multiplier(prefix string, binary bool) int64 {

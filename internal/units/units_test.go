@@ -78,3 +78,12 @@ func TestShellWordSurvivesAShell(t *testing.T) {
 		}
 	}
 }
+
+func TestThirtyDigitsOnEachSideOfThePoint(t *testing.T) {
+	zeros := strings.Repeat("0", 29)
+	for text, valid := range map[string]bool{zeros + "1.5" + zeros + "GB": true, zeros + "01GB": false, "1.50" + zeros + "GB": false} {
+		if _, err := ParseSize(text); (err == nil) != valid {
+			t.Errorf("%s: got error %v, want valid=%t", text, err, valid)
+		}
+	}
+}
