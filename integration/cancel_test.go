@@ -38,10 +38,11 @@ func TestCancelNeverDropsTheLastCopy(t *testing.T) {
 		c.createTopic("other", heldBytes, ids{3})
 		c.setConfig(topicScope("strict"), minInSync, "2")
 		// Broker 3 catches up at once, and broker 4 crawls.
+		crawl := configSet{brokerScope(4): {followerRate: heldRate}}
 		for _, topic := range c.topics() {
-			c.setConfig(topicScope(topic), followerList, "0:4")
+			crawl[topicScope(topic)] = map[string]string{followerList: "0:4"}
 		}
-		c.setConfig(brokerScope(4), followerRate, heldRate) // last, as in setConfigs
+		c.setConfigs(crawl)
 		awaitInSync := func(partition string, want ...int32) {
 			t.Helper()
 			c.awaitPartition(partition, func(p partitionState) error { return same("in sync for "+partition, p.inSync, want) })
