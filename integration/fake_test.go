@@ -43,6 +43,9 @@ type fakeFaults struct {
 	refusesUnknownKeys bool
 	// hung is a broker that accepts connections and answers nothing.
 	hung int32
+	// holdsElections answers each election just after its deadline, as a ZooKeeper controller
+	// does about once in a thousand under load.
+	holdsElections bool
 	// tamper has the last word on each answer.
 	tamper func(broker int32, response kmsg.Response)
 }

@@ -41,7 +41,8 @@ func TestPartialFailureIsReportedByPartition(t *testing.T) {
 func TestShortAnswerIsNoSuccess(t *testing.T) {
 	f := smallFake(t)
 	f.misplaceLeaders()
-	f.inject(fakeFaults{tamper: func(_ int32, response kmsg.Response) {
+	refused := map[string]*kerr.Error{"topic00000-0": kerr.PreferredLeaderNotAvailable}
+	f.inject(fakeFaults{refused: refused, tamper: func(_ int32, response kmsg.Response) {
 		switch response := response.(type) {
 		case *kmsg.ElectLeadersResponse:
 			response.Topics[0].Partitions = response.Topics[0].Partitions[1:]
@@ -53,6 +54,35 @@ func TestShortAnswerIsNoSuccess(t *testing.T) {
 	// A throttle list that was not read would be overwritten.
 	f.kafka(detachArgs(f.planFile(f.swaps(1)))...).wantCode(1).wantWords("configs", "1 of 3")
 	must(t, same("moves and throttles", len(f.moving())+f.configured(), 0))
+}
+
+func TestElectionThatIsAnsweredAtItsDeadline(t *testing.T) {
+	f := smallFake(t)
+	f.misplaceLeaders()
+	f.inject(fakeFaults{holdsElections: true})
+	f.kafka("leader-election", "--election-type", "preferred", "--all-topic-partitions").wantCode(0).wantWords("Successfully")
+	must(t, same("partitions with the wrong leader", len(f.misled()), 0))
+}
+
+func TestElectionThatTimesOutIsJudgedByMetadata(t *testing.T) {
+	f := smallFake(t)
+	f.misplaceLeaders()
+	refused := map[string]*kerr.Error{"topic00001-2": kerr.PreferredLeaderNotAvailable}
+	f.inject(fakeFaults{refused: refused, tamper: func(_ int32, response kmsg.Response) {
+		if response, ok := response.(*kmsg.ElectLeadersResponse); ok {
+			response.ErrorCode, response.Topics = kerr.RequestTimedOut.Code, nil
+		}
+	}})
+	var report struct {
+		Moved  []any
+		Failed []struct {
+			Topic     string
+			Partition int32
+		}
+	}
+	f.kafka("leader-elect", "--json").wantCode(1).wantWords("REQUEST_TIMED_OUT").decode(&report)
+	must(t, same("moved", len(report.Moved), 11))
+	must(t, same("failed", report.Failed, "[{topic00001 2}]"))
 }
 
 func TestEmptyLogDirListIsNoEmptyBroker(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"net"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -158,6 +159,9 @@ func (f *fakeCluster) encodedAnswer(broker int32, request kmsg.Request, body []b
 	}
 	response := request.ResponseKind()
 	changed := f.answer(broker, request, response)
+	if election, ok := request.(*kmsg.ElectLeadersRequest); ok && f.faults.holdsElections {
+		time.Sleep(time.Duration(election.TimeoutMillis+200) * time.Millisecond)
+	}
 	if f.faults.tamper != nil {
 		f.faults.tamper(broker, response)
 	}

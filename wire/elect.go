@@ -32,7 +32,9 @@ func (c *Client) elect(ctx context.Context, kind int8, partitions []cluster.Topi
 	failures := cluster.Failures{}
 	for batch := range slices.Chunk(partitions, maxRecords) {
 		request := kmsg.NewPtrElectLeadersRequest()
-		request.ElectionType, request.TimeoutMillis = kind, c.timeoutMillis()
+		// A ZooKeeper controller can miss its own wake-up, and then reports success only at this
+		// deadline. So it must come well before ours.
+		request.ElectionType, request.TimeoutMillis = kind, c.timeoutMillis()/2
 		for _, ofTopic := range groupBy(batch, func(tp cluster.TopicPartition) string { return tp.Topic }) {
 			topic := kmsg.NewElectLeadersRequestTopic()
 			topic.Topic = ofTopic[0].Topic

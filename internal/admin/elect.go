@@ -35,7 +35,7 @@ func (a Admin) ElectLeaders(ctx context.Context, c *cluster.Cluster, partitions 
 	if unclean {
 		elect, isRight = a.ElectUnclean, func(p *cluster.Partition) bool { return p.Leader != cluster.NoLeader }
 	}
-	var wrong, accepted []cluster.TopicPartition
+	var wrong, accepted, unrefused []cluster.TopicPartition
 	for _, tp := range partitions {
 		if isRight(c.Partition(tp)) {
 			result.AlreadyRight = append(result.AlreadyRight, tp)
@@ -44,34 +44,39 @@ func (a Admin) ElectLeaders(ctx context.Context, c *cluster.Cluster, partitions 
 		}
 	}
 	failures := elect(ctx, wrong)
+	fail := func(tp cluster.TopicPartition) {
+		result.Failed = append(result.Failed, cluster.Setback{TopicPartition: tp, Reason: whyNotElected(c, c.Partition(tp), unclean, failures[tp])})
+	}
 	for _, tp := range wrong {
 		switch err := failures[tp]; {
 		case err == nil:
-			accepted = append(accepted, tp)
+			accepted, unrefused = append(accepted, tp), append(unrefused, tp)
 		case errors.Is(err, cluster.ErrNotNeeded):
 			result.AlreadyRight = append(result.AlreadyRight, tp)
-		default:
-			result.Failed = append(result.Failed, cluster.Setback{TopicPartition: tp, Reason: whyNotElected(c, c.Partition(tp), unclean, err)})
+		case errors.Is(err, cluster.ErrRefused):
+			fail(tp)
+		default: // an election that timed out may have been held all the same
+			unrefused = append(unrefused, tp)
 		}
 	}
-	if len(accepted) == 0 {
+	if len(unrefused) == 0 {
 		return result, ctx.Err()
 	}
 	shown := func(c *cluster.Cluster, tp cluster.TopicPartition) bool {
 		p := c.Partition(tp)
 		return p != nil && isRight(p)
 	}
-	after, err := a.Await(ctx, cluster.Scope{Topics: topicsOf(accepted), SkipMoves: true}, metadataPatience, func(c *cluster.Cluster) bool {
+	after, err := a.Await(ctx, cluster.Scope{Topics: topicsOf(unrefused), SkipMoves: true}, metadataPatience, func(c *cluster.Cluster) bool {
 		return !slices.ContainsFunc(accepted, func(tp cluster.TopicPartition) bool { return !shown(c, tp) })
 	})
 	if err != nil {
-		return result, fmt.Errorf("the controller accepted %d elections, but their result could not be read: %w", len(accepted), err)
+		return result, fmt.Errorf("%d elections were sent, but their result could not be read: %w", len(unrefused), err)
 	}
-	for _, tp := range accepted {
+	for _, tp := range unrefused {
 		if shown(after, tp) {
 			result.Moved = append(result.Moved, NewLeader{TopicPartition: tp, From: c.Partition(tp).Leader, To: after.Partition(tp).Leader})
 		} else {
-			result.Failed = append(result.Failed, cluster.Setback{TopicPartition: tp, Reason: "the controller accepted the election, but metadata does not show it"})
+			fail(tp)
 		}
 	}
 	return result, nil
@@ -79,6 +84,8 @@ func (a Admin) ElectLeaders(ctx context.Context, c *cluster.Cluster, partitions 
 
 func whyNotElected(c *cluster.Cluster, p *cluster.Partition, unclean bool, err error) string {
 	switch preferred := p.Replicas[0]; {
+	case err == nil:
+		return "the controller accepted the election, but metadata does not show it"
 	case unclean || errors.Is(err, cluster.ErrDenied):
 	case !c.IsUp(preferred):
 		return fmt.Sprintf("the preferred leader, broker %d, is down", preferred)
