@@ -18,23 +18,30 @@ func ThrottleScope() cluster.Scope { return cluster.Scope{Configs: true, Logs: c
 const (
 	// submitGap is longer than a run takes between throttling a move and submitting it.
 	submitGap = 500 * time.Millisecond
+	// runPatience is how long cron leaves a paced run to clear its own throttles. Both would
+	// otherwise write a topic's list at about the same moment, and one would undo the other.
+	runPatience = 5 * time.Second
 	// editPatience is short, since someone else may have overwritten the edit.
 	editPatience = 2 * time.Second
 )
 
 // Sweep clears the throttles within scope that c shows to be stale.
 func (a Admin) Sweep(ctx context.Context, c *cluster.Cluster, scope throttle.Scope) (throttle.Touched, error) {
-	return a.sweep(ctx, c, scope, throttle.MayHideEntries)
+	return a.sweep(ctx, c, scope, submitGap, throttle.MayHideEntries)
 }
 
 // Patrol is Sweep for a caller that has ended no move itself, such as cron. It spares a throttle that is just ahead of its move.
 func (a Admin) Patrol(ctx context.Context, c *cluster.Cluster) (throttle.Touched, error) {
-	return a.sweep(ctx, c, throttle.Scope{}, func(c *cluster.Cluster, edits []cluster.ConfigEdit) bool {
+	patience := submitGap
+	if len(marker.Runs(c)) > 0 {
+		patience = runPatience
+	}
+	return a.sweep(ctx, c, throttle.Scope{}, patience, func(c *cluster.Cluster, edits []cluster.ConfigEdit) bool {
 		return throttle.MayHideEntries(c, edits) || throttle.MayPrecedeMove(c, edits)
 	})
 }
 
-func (a Admin) sweep(ctx context.Context, c *cluster.Cluster, scope throttle.Scope, doubtful func(*cluster.Cluster, []cluster.ConfigEdit) bool) (throttle.Touched, error) {
+func (a Admin) sweep(ctx context.Context, c *cluster.Cluster, scope throttle.Scope, patience time.Duration, doubtful func(*cluster.Cluster, []cluster.ConfigEdit) bool) (throttle.Touched, error) {
 	nothing := throttle.TouchedBy(nil, nil)
 	if c.Configs.Denied != nil {
 		return nothing, c.Configs.Denied
@@ -44,18 +51,24 @@ func (a Admin) sweep(ctx context.Context, c *cluster.Cluster, scope throttle.Sco
 		return a.Clear(ctx, c, edits)
 	}
 	// Someone may be in the middle of starting a move, so clear only what stays stale.
-	if err := a.Sleep(ctx, submitGap); err != nil {
-		return nothing, err
+	for deadline := a.Now().Add(patience); ; {
+		if err := a.Sleep(ctx, submitGap); err != nil {
+			return nothing, err
+		}
+		later, err := a.Observe(ctx, ThrottleScope())
+		if err != nil {
+			return nothing, err
+		}
+		stillStale := map[cluster.ConfigEdit]bool{}
+		for _, edit := range throttle.StaleWithin(later, scope) {
+			stillStale[edit] = true
+		}
+		edits = slices.DeleteFunc(edits, func(e cluster.ConfigEdit) bool { return !stillStale[e] })
+		if len(edits) == 0 || !a.Now().Before(deadline) {
+			return a.Clear(ctx, c, edits)
+		}
+		c = later
 	}
-	later, err := a.Observe(ctx, ThrottleScope())
-	if err != nil {
-		return nothing, err
-	}
-	stillStale := map[cluster.ConfigEdit]bool{}
-	for _, edit := range throttle.StaleWithin(later, scope) {
-		stillStale[edit] = true
-	}
-	return a.Clear(ctx, c, slices.DeleteFunc(edits, func(e cluster.ConfigEdit) bool { return !stillStale[e] }))
 }
 
 // Clear writes edits that remove throttles of c. It then looks again, and
