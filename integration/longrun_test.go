@@ -58,6 +58,9 @@ func (c *testCluster) startHeldRun() *heldRun {
 	r.job = c.startKafka(r.args...)
 	c.awaitSettled(placement{"orders-0": r.target["orders-0"]})
 	c.awaitHeld("orders-1", 4)
+	if c.KRaft() { // which needs no probe
+		must(c.t, same("the settings of broker 4", c.configs()[brokerScope(4)], bothRates(heldRate)))
+	}
 	eventually(c.t, func() error { return same("moves done", c.onlyRun().Done, 1) })
 	return r
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -25,7 +26,7 @@ var wantedKeys = map[cluster.ResourceKind][]string{
 	cluster.TopicConfig: {cluster.LeaderListKey, cluster.FollowerListKey, minISRKey},
 	cluster.BrokerConfig: {
 		cluster.LeaderRateKey, cluster.FollowerRateKey, cluster.DiskRateKey, logDirsKey, logDirKey,
-		cluster.LentPrefix + cluster.LeaderRateKey, cluster.LentPrefix + cluster.FollowerRateKey,
+		cluster.LentPrefix + cluster.LeaderRateKey, cluster.LentPrefix + cluster.FollowerRateKey, cluster.ProbeKey,
 	},
 }
 
@@ -168,6 +169,18 @@ func (a configAnswer) value(key string) string {
 		}
 	}
 	return ""
+}
+
+// AppliesConfigsLate reports whether the brokers keep their configs in ZooKeeper, where a
+// move can overtake the config that was written before it. In doubt it says so too.
+func (c *Client) AppliesConfigsLate(ctx context.Context) bool {
+	request := kmsg.NewPtrApiVersionsRequest()
+	request.ClientSoftwareName, request.ClientSoftwareVersion = "kafka", "1"
+	response, err := askAny[*kmsg.ApiVersionsResponse](ctx, c, request)
+	// Only a ZooKeeper broker takes its controller's orders on a client's listener.
+	return err != nil || slices.ContainsFunc(response.ApiKeys, func(api kmsg.ApiVersionsResponseApiKey) bool {
+		return api.ApiKey == kmsg.LeaderAndISR.Int16()
+	})
 }
 
 // Configure applies the edits, and returns the error of each resource that failed.

@@ -28,6 +28,7 @@ type simulation struct {
 	clock   time.Time
 	actors  []*actor
 	lagging bool // metadata may trail
+	late    bool // runs must probe the brokers, as under ZooKeeper
 	story   []string
 }
 
@@ -45,7 +46,7 @@ type actor struct {
 type crash struct{}
 
 func newSimulation(t testing.TB, seed uint64, brokers int, dirs ...string) *simulation {
-	s := &simulation{t: t, random: rand.New(rand.NewPCG(seed, 0)), clock: time.Unix(1e9, 0)}
+	s := &simulation{t: t, random: rand.New(rand.NewPCG(seed, 0)), clock: time.Unix(1e9, 0), late: seed%3 == 2}
 	s.now, s.configs, s.throttled = s.clock, map[cluster.Resource]cluster.Settings{}, true
 	s.complain = func(format string, args ...any) {
 		t.Helper()
@@ -193,6 +194,8 @@ func (a *actor) Configure(_ context.Context, edits []cluster.ConfigEdit) map[clu
 		return nil
 	})
 }
+
+func (a *actor) AppliesConfigsLate(context.Context) bool { return a.late }
 
 func (a *actor) Reassign(_ context.Context, plan []cluster.Assignment) cluster.Failures {
 	return change(a, "reassign", plan, func(e cluster.Assignment) cluster.TopicPartition { return e.TopicPartition }, a.reassign)

@@ -21,7 +21,7 @@ const (
 
 // apply sends a step's requests, and reports whether any of them took effect.
 func (e *Executor) apply(ctx context.Context, next step) (acted bool, err error) {
-	// Lists go first. A ZooKeeper broker applies configs late but in order, and shows only its own rates as applied.
+	// Lists go first, so that a broker that shows a later change has applied them too.
 	onBrokers := slices.IndexFunc(next.edits, func(e cluster.ConfigEdit) bool { return e.Kind == cluster.BrokerConfig })
 	if onBrokers < 0 {
 		onBrokers = len(next.edits)
@@ -35,6 +35,7 @@ func (e *Executor) apply(ctx context.Context, next step) (acted bool, err error)
 		return unwritten[cluster.Resource{Kind: cluster.TopicConfig, Topic: e.Run.Moves[s.move].Topic}] != nil ||
 			slices.ContainsFunc(s.needs, func(b int32) bool { return unwritten[cluster.Resource{Kind: cluster.BrokerConfig, Broker: b}] != nil })
 	})
+	starts = e.confirmLists(ctx, next, starts, next.edits[:onBrokers])
 	if len(starts) > 0 && !e.ratesApplied(ctx, next.edits[onBrokers:], unwritten) {
 		starts = nil
 	}

@@ -178,6 +178,19 @@ func (d *Draft) dropRate(broker int32, side Side) {
 	delete(d.brokers[broker], side.lentKey())
 }
 
+// Probes returns an edit for each of the brokers that changes what it shows, and limits nothing.
+func Probes(c *cluster.Cluster, brokers []int32) []cluster.ConfigEdit {
+	var probes []cluster.ConfigEdit
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(brokers))) {
+		probe := cluster.ConfigEdit{Resource: cluster.Resource{Kind: cluster.BrokerConfig, Broker: id}, Key: cluster.ProbeKey}
+		if _, set := c.Configs.Brokers[id][probe.Key]; !set {
+			probe.Value = "true"
+		}
+		probes = append(probes, probe)
+	}
+	return probes
+}
+
 // Traffic returns, for each broker and replication side, the producers' bytes
 // per second that count against its rate. Kafka never holds back an in-sync
 // follower, but charges what it fetches all the same.
@@ -242,6 +255,10 @@ func (d *Draft) appendRateEdits(edits []cluster.ConfigEdit, resource cluster.Res
 		if value, lent := now[side.lentKey()]; lent != wasLent || (value != "" && d.rewrite[resource]) {
 			edits = append(edits, cluster.ConfigEdit{Resource: resource, Key: side.lentKey(), Value: value})
 		}
+	}
+	_, wasProbed := was[cluster.ProbeKey]
+	if _, probed := now[cluster.ProbeKey]; wasProbed && !probed {
+		edits = append(edits, cluster.ConfigEdit{Resource: resource, Key: cluster.ProbeKey})
 	}
 	return edits
 }

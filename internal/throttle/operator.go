@@ -106,6 +106,11 @@ func (d *Draft) Clear(brokers []int32, policyToo bool) []cluster.TopicPartition 
 			l.removeIf(func(e entry) bool { return named(e.broker) })
 		}
 	}
+	for id, settings := range d.brokers {
+		if named(id) {
+			delete(settings, cluster.ProbeKey)
+		}
+	}
 	for _, side := range Sides {
 		for id := range d.brokers {
 			if named(id) && (policyToo || !d.Standing(id, side)) {

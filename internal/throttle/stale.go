@@ -44,6 +44,9 @@ func (d *Draft) DropStale(scope Scope) {
 				d.dropRate(id, side)
 			}
 		}
+		if scope.hasBroker(id) && !use.brokers[id] {
+			delete(d.brokers[id], cluster.ProbeKey)
+		}
 	}
 }
 

@@ -18,7 +18,7 @@ func build(partitions string, configs ...string) *cluster.Cluster {
 // spell writes edits as sketch.Configure reads configs; a deletion has no value.
 func spell(edits []cluster.ConfigEdit) string {
 	short := strings.NewReplacer(".replication.throttled.replicas", "", ".replication.throttled.rate", "", cluster.DiskRateKey, "disk",
-		cluster.LentPrefix, "lent.", "topic ", "", "broker ", "", "the cluster-wide ", "")
+		cluster.LentPrefix, "lent.", cluster.ProbeKey, "probe", "topic ", "", "broker ", "", "the cluster-wide ", "")
 	var words []string
 	for _, e := range edits {
 		words = append(words, short.Replace(fmt.Sprintf("%s:%s=%s", e.Resource, e.Key, e.Value)))
@@ -70,6 +70,16 @@ func TestWhatIsStale(t *testing.T) {
 	} {
 		t.Run(test.name, func(t *testing.T) { wantEdits(t, Stale(build(test.partitions, test.configs...)), test.want) })
 	}
+}
+
+func TestAProbeChangesWhatABrokerShowsAndGoesWithItsThrottle(t *testing.T) {
+	c := build("orders-0 2,4,3 adding=4 removing=3")
+	for _, id := range []int32{1, 2} {
+		c.Configs.Brokers[id][cluster.ProbeKey] = "" // Kafka hides the value
+	}
+	wantEdits(t, Probes(c, []int32{4, 2, 4}), "2:probe= 4:probe=true")
+	wantEdits(t, Stale(c), "1:probe=")
+	wantEdits(t, StaleWithin(c, Scope{Brokers: map[int32]bool{2: true}}), "")
 }
 
 func TestADiskRateStaysWhereLogsAreUnknown(t *testing.T) {
