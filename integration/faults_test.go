@@ -179,11 +179,18 @@ func TestMovesWaitForZooKeeperBrokersToApplyTheirThrottle(t *testing.T) {
 
 	c.kafka("reassign", c.planFile(target), "--throttle", "500kB/s", "--max-moves", "1", "--yes").wantCode(0)
 	seen.stop()
-	stopChanges()
 	for name := range old {
 		if flight := seen.longestFlight(name); flight < time.Second*size/rate/3 {
 			t.Errorf("%s outran its throttle: it moved for at most %s", name, flight)
 		}
 	}
 	c.awaitClean(target)
+
+	// The second detached run finds its rates in place.
+	c.startHeld(placement{"orders-0": {1}})
+	c.startHeld(placement{"orders-1": {1}})
+	stopChanges()
+	must(t, same("the settings of broker 1", c.configs()[brokerScope(1)], bothRates(heldRate)))
+	c.setConfig(brokerScope(2), diskRate, heldRate) // once this shows, an unthrottled copy has had its time
+	must(t, same("moving", c.moving(), []string{"orders-0", "orders-1"}))
 }

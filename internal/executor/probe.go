@@ -20,15 +20,21 @@ func (e *Executor) confirmLists(ctx context.Context, next step, starts []start, 
 			brokers = append(brokers, s.needs...)
 		}
 	}
-	// A detached run would leave its probes behind, where Apache's --verify does not clear them.
-	if len(brokers) == 0 || e.Run.Settings.Detach || !e.AppliesConfigsLate(ctx) {
+	detached := e.Run.Settings.Detach
+	if detached { // it waits for the rates that it changes, which prove as much
+		brokers = cluster.Without(brokers, changedRates(next))
+	}
+	if len(brokers) == 0 || !e.AppliesConfigsLate(ctx) {
 		return starts
 	}
 	probes := throttle.Probes(next.observed, brokers)
-	unwritten := e.Configure(ctx, probes)
-	probes = slices.DeleteFunc(probes, func(probe cluster.ConfigEdit) bool { return unwritten[probe.Resource] != nil })
-	// A probe that is refused or never shows must not hold the run up for good.
-	_, _ = e.Await(ctx, brokerConfigsOnly(), patience/2, func(c *cluster.Cluster) bool { return c.Configs.ShowsAll(probes) })
+	e.probe(ctx, probes)
+	if detached { // Apache's --verify would not clear them
+		for i := range probes {
+			probes[i].Value = ""
+		}
+		e.probe(ctx, probes)
+	}
 
 	// That took time, in which someone may have stopped the run, cleared a list or changed a partition.
 	slices.Sort(topics)
@@ -45,4 +51,21 @@ func (e *Executor) confirmLists(ctx context.Context, next step, starts []start, 
 		now := c.Partition(was.TopicPartition)
 		return now == nil || now.LeaderEpoch != was.LeaderEpoch || now.Moving() != was.Moving() || !slices.Equal(now.Replicas, was.Replicas)
 	})
+}
+
+// probe writes the edits and waits for them to show. One that is refused or never shows must not hold the run up for good.
+func (e *Executor) probe(ctx context.Context, edits []cluster.ConfigEdit) {
+	unwritten := e.Configure(ctx, edits)
+	written := slices.DeleteFunc(slices.Clone(edits), func(edit cluster.ConfigEdit) bool { return unwritten[edit.Resource] != nil })
+	_, _ = e.Await(ctx, brokerConfigsOnly(), patience/2, func(c *cluster.Cluster) bool { return c.Configs.ShowsAll(written) })
+}
+
+// changedRates returns the brokers that the step gives a rate which they do not show yet.
+func changedRates(next step) (brokers []int32) {
+	for i, edit := range next.edits {
+		if edit.Kind == cluster.BrokerConfig && edit.Value != "" && !next.observed.Configs.ShowsAll(next.edits[i:i+1]) {
+			brokers = append(brokers, edit.Broker)
+		}
+	}
+	return brokers
 }
