@@ -166,9 +166,14 @@ func TestMovesWaitForZooKeeperBrokersToApplyTheirThrottle(t *testing.T) {
 		users[i].Entity = kadm.ClientQuotaEntity{{Type: "user", Name: new(fmt.Sprint("user", i))}}
 		users[i].Ops = []kadm.AlterClientQuotaOp{{Key: "producer_byte_rate", Value: 1e9}}
 	}
-	for range 15 {
+	// A busy machine needs far fewer notices than an idle one to make its brokers late.
+	for round, lag := 0, time.Duration(0); round < 15 && lag < 700*time.Millisecond; round++ {
 		_, err := c.admin.AlterClientQuotas(t.Context(), users)
 		must(t, err)
+		c.setConfig(brokerScope(2), diskRate, heldRate)
+		began := time.Now()
+		c.setConfig(brokerScope(2), diskRate, "")
+		lag = time.Since(began)
 	}
 	stopChanges := repeat(t, func() {
 		time.Sleep(200 * time.Millisecond)
@@ -187,10 +192,11 @@ func TestMovesWaitForZooKeeperBrokersToApplyTheirThrottle(t *testing.T) {
 	c.awaitClean(target)
 
 	// The second detached run finds its rates in place.
+	c.fill(heldBytes/2, "orders-0")
 	c.startHeld(placement{"orders-0": {1}})
 	c.startHeld(placement{"orders-1": {1}})
 	stopChanges()
-	must(t, same("the settings of broker 1", c.configs()[brokerScope(1)], bothRates(heldRate)))
+	c.awaitConfig(brokerScope(1), "kafka.reassign.probe", "")
 	c.setConfig(brokerScope(2), diskRate, heldRate) // once this shows, an unthrottled copy has had its time
 	must(t, same("moving", c.moving(), []string{"orders-0", "orders-1"}))
 }

@@ -57,7 +57,7 @@ func (e *Executor) confirmLists(ctx context.Context, next step, starts []start, 
 func (e *Executor) probe(ctx context.Context, edits []cluster.ConfigEdit) {
 	unwritten := e.Configure(ctx, edits)
 	written := slices.DeleteFunc(slices.Clone(edits), func(edit cluster.ConfigEdit) bool { return unwritten[edit.Resource] != nil })
-	_, _ = e.Await(ctx, brokerConfigsOnly(), patience/2, func(c *cluster.Cluster) bool { return c.Configs.ShowsAll(written) })
+	_, _ = e.Await(ctx, brokerConfigsOnly(), patience, func(c *cluster.Cluster) bool { return c.Configs.ShowsAll(written) })
 }
 
 // changedRates returns the brokers that the step gives a rate which they do not show yet.
