@@ -66,32 +66,3 @@ func (a *app) policy(c *cli.Context) error {
 		return a.Show(c, shown, func(t render.Terminal) { fmt.Fprint(t.W, shown.Text) })
 	})
 }
-
-func (a *app) applyPolicy(c *cli.Context, path string) error {
-	p, err := a.ReadPolicy(path)
-	if err != nil {
-		return fmt.Errorf("the policy has problems, and nothing changed:\n%w", err)
-	}
-	return a.InSession(c, func(s *runs.Session) error {
-		r, err := s.ApplyPolicy(c.Context, p, c.Bool("dry-run"), func(r *runs.PolicyReview) {
-			t := a.Err
-			if c.Bool("dry-run") && !c.Bool("json") {
-				t = a.Out
-			}
-			var toMove *render.Preview
-			if r.ToMove != nil {
-				toMove = new(console.Preview(c, "", r.ToMove))
-				toMove.Pace = ""
-			}
-			render.PolicyChange(t, s.Name, r.Change, toMove, r.Warnings)
-		})
-		if err != nil {
-			return err
-		}
-		return a.Show(c, r, func(t render.Terminal) {
-			if r.Stored {
-				render.Say(t, "Stored the policy. Nothing was moved.")
-			}
-		})
-	})
-}

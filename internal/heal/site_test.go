@@ -12,6 +12,7 @@ import (
 	"kafka/internal/formats/policy"
 	"kafka/internal/heal"
 	"kafka/internal/planner"
+	"kafka/internal/policies"
 	"kafka/internal/runs"
 	"kafka/internal/runs/journal"
 	"kafka/internal/testkit/sim"
@@ -66,10 +67,18 @@ func newSite(t *testing.T, seed uint64, brokers int, text string) *site {
 
 func (s *site) apply(text string) {
 	s.do(func(ctx context.Context, session *runs.Session) (err error) {
-		if s.policy, err = policy.Parse("policy.yaml", []byte(text)); err == nil {
-			_, err = session.ApplyPolicy(ctx, s.policy, false, func(*runs.PolicyReview) {})
+		if s.policy, err = policy.Parse("policy.yaml", []byte(text)); err != nil {
+			return err
 		}
-		return err
+		if err := session.Survey(ctx, false); err != nil {
+			return err
+		}
+		session.State.Policy = s.policy
+		review, err := session.Policies.Review(ctx, session.State)
+		if err != nil {
+			return err
+		}
+		return session.Policies.Store(ctx, session.State, review.Change, policies.Stored{User: "ops"})
 	}).Exits(exit.OK)
 }
 

@@ -100,3 +100,21 @@ func (s *Source) Store(ctx context.Context, c *cluster.Cluster, change Change, b
 	}
 	return nil
 }
+
+// Review is a policy held against the stored one, and against the cluster.
+type Review struct {
+	ClusterID string `json:"cluster_id"`
+	Stored    bool   `json:"stored"`
+	Change
+	Warnings []string `json:"warnings"`
+}
+
+// Review checks c.Policy, and tells what storing it would change.
+func (s *Source) Review(ctx context.Context, c *cluster.Cluster) (Review, error) {
+	warnings, err := Check(c)
+	if err != nil {
+		return Review{}, fmt.Errorf("the policy has problems, and nothing changed:\n%w", err)
+	}
+	change, err := s.Compare(ctx, c)
+	return Review{ClusterID: c.ID, Change: change, Warnings: append([]string{}, warnings...)}, err
+}

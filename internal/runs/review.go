@@ -93,6 +93,14 @@ func Plan(c *cluster.Cluster, job Job) (*Review, error) {
 	return p.review(c, job.Options)
 }
 
+// PlanPlacementFix returns what --fix-placement would move.
+func PlanPlacementFix(c *cluster.Cluster) (*Review, error) {
+	return Plan(c, Job{
+		Planning: planner.Options{FixPlacement: true, Tolerance: DefaultTolerance, MinFree: DefaultMinFree},
+		Options:  Options{Settings: journal.Settings{Throttle: journal.ThrottleOff, MinFree: DefaultMinFree}},
+	})
+}
+
 // Review is a plan held against the cluster. As JSON it is a plan file too.
 type Review struct {
 	Version   int              `json:"version"`

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"kafka/internal/cluster"
-	"kafka/internal/cluster/traffic"
 	"kafka/internal/formats/units"
+	"kafka/internal/load"
 	"kafka/internal/policies"
 	"kafka/internal/runs/admin"
 	"kafka/internal/runs/executor"
@@ -56,9 +56,7 @@ type Session struct {
 	CheckAccess func(ctx context.Context, throttled bool) error
 	Store       Store
 	Policies    policies.Source
-	// Past tells of the load over Lookback. Without it, rates are the live sample alone.
-	Past     traffic.Source
-	Lookback time.Duration
+	Load        load.Source
 	// Name is the line that tells a person which cluster this is. Host and User go into the journal.
 	Name, Host, User string
 
@@ -74,7 +72,7 @@ type Session struct {
 // Survey observes everything into State, and with traffic the rates too.
 func (s *Session) Survey(ctx context.Context, traffic bool) (err error) {
 	if traffic {
-		s.State, err = s.observeLoad(ctx)
+		s.State, err = s.Load.Observe(ctx, s.Admin, s.Say)
 	} else {
 		s.State, err = s.Observe(ctx, cluster.Everything())
 	}
@@ -152,4 +150,12 @@ func (s *Session) end(ctx context.Context, id string, patience time.Duration, re
 		return nil
 	}
 	return s.record(log, journal.Event{State: log.Run.Outcome(), Reason: reason})
+}
+
+// OpenWithPolicy is Open for what plans or checks moves. Nothing that is needed in an outage reads the policy.
+func (s *Session) OpenWithPolicy(ctx context.Context, traffic bool) error {
+	if err := s.Open(ctx, traffic); err != nil {
+		return err
+	}
+	return s.Policies.Load(ctx, s.State)
 }

@@ -74,9 +74,6 @@ func (u *Unasked) Note(ctx context.Context, write func(*ledger.Ledger) error) er
 	return err
 }
 
-// Under returns the settings of a new run: the flags that were given, then the policy's, then the defaults.
-func (o Options) Under(c *cluster.Cluster) journal.Settings { return o.under(c.Policy).Settings }
-
 // Check holds a plan against a cluster, and fails on any objection, even one that --force would lift.
 func Check(c *cluster.Cluster, plan []cluster.Assignment, settings journal.Settings) (*Review, error) {
 	r, err := propose(plan, false).review(c, Options{Settings: settings})

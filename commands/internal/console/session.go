@@ -12,6 +12,7 @@ import (
 
 	"kafka/internal/cluster"
 	"kafka/internal/exit"
+	"kafka/internal/load"
 	"kafka/internal/runs"
 	"kafka/internal/runs/admin"
 	"kafka/internal/runs/executor"
@@ -48,7 +49,7 @@ func (a *App) OnLink(c *cli.Context, work func(*runs.Session, *Link) error) erro
 	s := &runs.Session{
 		Admin: admin.New(link), Console: &person{App: a, c: c, cluster: link.Name}, CheckAccess: link.CheckAccess,
 		Store: journal.Open(link.ClusterID()), Name: link.Name, Host: host, User: userName(),
-		Policies: a.Policies(link, standIn), Past: link, Lookback: past,
+		Policies: a.Policies(link, standIn), Load: load.Source{Past: link, Lookback: past},
 	}
 	s.UseTopic(link.OwnTopic(cluster.RunsTopic), way == "local")
 	return work(s, link)
