@@ -11,7 +11,7 @@ import (
 
 var retentionKeys = map[cluster.ResourceKind][]string{cluster.TopicConfig: {
 	"cleanup.policy", "retention.ms", "retention.bytes", "local.retention.ms", "local.retention.bytes",
-	"remote.storage.enable",
+	"remote.storage.enable", "segment.ms", "segment.bytes",
 }}
 
 // Retention reads what the topics keep, in one request. It leaves out those whose config cannot be read.
@@ -47,5 +47,7 @@ func retentionOf(topic configAnswer) cluster.Retention {
 		return max(n, cluster.Forever)
 	}
 	r.Millis, r.Bytes = limit("retention.ms"), limit("retention.bytes")
+	r.SegmentMillis, _ = strconv.ParseInt(topic.value("segment.ms"), 10, 64) // 0 is unknown
+	r.SegmentBytes, _ = strconv.ParseInt(topic.value("segment.bytes"), 10, 64)
 	return r
 }

@@ -44,6 +44,11 @@ type Cluster struct {
 	PolicyUnread error
 	// ReadersUnread says why BytesOutPerSec may leave out some consumer groups.
 	ReadersUnread string
+	// Metered is set where Prometheus gave rates. MetricsUnread says why it was asked and gave none, or only some.
+	Metered       bool
+	MetricsUnread string
+	// CPUUnfit says why the partitions have no CPU costs, though Prometheus answered.
+	CPUUnfit string
 }
 
 // Broker is one Kafka server.
@@ -64,6 +69,7 @@ type Broker struct {
 	Controller bool
 	// SkipsTiered is set where a new replica starts at the last tiered offset.
 	SkipsTiered bool
+	CPU         BrokerCPU
 }
 
 // LogDir is one of a broker's data directories, usually a disk.

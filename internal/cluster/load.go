@@ -38,6 +38,31 @@ type Retention struct {
 	// Millis and Bytes may be Forever.
 	Millis, Bytes     int64
 	Compacted, Tiered bool
+	// Kafka deletes only whole segments, which roll at the first of these limits. Each is 0 where unknown.
+	SegmentMillis, SegmentBytes int64
+}
+
+// Core is one busy processor, in the unit of every CPU figure: microseconds of CPU time a second.
+const Core = 1_000_000
+
+// CPUCost is what one replica of a partition costs its broker. Leader is the whole cost of the replica that leads.
+// Both are 0 unless the brokers' CPU fits their traffic.
+type CPUCost struct{ Leader, Follower int64 }
+
+// BrokerCPU is what Prometheus tells of a broker's process. Each figure is 0 where unknown.
+type BrokerCPU struct {
+	// Used is the latest measurement, Base what the broker takes with no traffic, and Limit all of its processors.
+	Used, Base, Limit int64
+}
+
+// HasCPUCosts reports whether the partitions have their costs in CPU.
+func (c *Cluster) HasCPUCosts() bool {
+	for i := range c.Partitions {
+		if c.Partitions[i].CPU != (CPUCost{}) {
+			return true
+		}
+	}
+	return false
 }
 
 // An OffsetQuery asks a replica for its first record at or after a time, or for one of the offsets below.

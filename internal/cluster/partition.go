@@ -75,6 +75,7 @@ type Partition struct {
 	// SizeBytes is what a replica holds: the leader's log, else the largest. BytesToCopy may be less.
 	SizeBytes                     int64
 	BytesInPerSec, BytesOutPerSec int64
+	CPU                           CPUCost
 	// Writes is nil unless the rates were read, and Tier unless a copy may skip some of the log.
 	Writes *Writes
 	Tier   *Tier
