@@ -2,18 +2,13 @@ package integration
 
 import "testing"
 
-func TestAPluginKeepsTheNameOfANewerCommand(t *testing.T) {
+func TestABuiltInCommandWinsOverAPluginOfItsName(t *testing.T) {
 	t.Parallel()
 	sh := pluginShell(newShell(t, ""))
-	sh.kafka("policy", "--help").wantCode(0).wantWords("kafka policy apply")
-	sh.kafka("plugins").wantCode(0).wantNoWords("keeps its name")
-
-	sh.writeScript("bin/kafka-policy", `echo "mine: $*"; kafka policy --help; exit 7`)
-	sh.writeScript("bin/kafka-status", "echo mine")
-	sh.kafka("--json", "policy", "show", "--odd").wantCode(7).wantWords("mine: show --odd", "kafka policy apply")
-	sh.kafka("help", "policy").wantCode(7).wantWords("mine: --help")
-	sh.kafka("status", "--help").wantCode(0).wantNoWords("mine")
-	for _, listing := range [][]string{{"plugins"}, nil} {
-		sh.kafka(listing...).wantCode(0).wantWords("kafka policy runs the plugin").wantNoWords("kafka-status")
+	for _, name := range []string{"status", "policy", "heal"} {
+		sh.writeScript("bin/kafka-"+name, "echo I am the plugin; exit 7")
+		sh.kafka(name, "--help").wantCode(0).wantWords("Usage: kafka " + name).wantNoWords("I am the plugin")
+		sh.kafka("help", name).wantCode(0).wantNoWords("I am the plugin")
+		sh.kafka("plugins").wantCode(0).wantNoWords("kafka-" + name)
 	}
 }

@@ -13,10 +13,8 @@ import (
 
 // Arrange rewrites a command line as COMMAND FLAGS -- ARGUMENTS. urfave/cli stops
 // reading flags at the first argument, and `reassign plan.json --dry-run` must
-// not run the plan. A plugin's command line is left as it is, and the program loses a
-// command whose name that plugin keeps.
+// not run the plan. A plugin's command line is left as it is.
 func Arrange(program *cli.App, args []string) ([]string, error) {
-	yieldToPlugins(program, args)
 	command, rest := Split(program, args)
 	if command == nil {
 		return args, nil

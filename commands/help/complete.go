@@ -13,7 +13,6 @@ import (
 
 	"kafka/commands/internal/console"
 	"kafka/internal/connect/discovery"
-	"kafka/internal/connect/plugin"
 	"kafka/internal/exit"
 	"kafka/internal/lists"
 )
@@ -173,10 +172,8 @@ func (c completer) flagNames() []candidate {
 func (c completer) commandNames() []candidate {
 	named := func(command *cli.Command) candidate { return candidate{command.Name, command.Usage} }
 	names := lists.Map(c.program.VisibleCommands(), named)
-	for _, p := range plugin.List() {
-		if c.program.Command(p.Name) == nil {
-			names = append(names, candidate{p.Name, "plugin"})
-		}
+	for _, p := range listPlugins(c.program) {
+		names = append(names, candidate{p.Name, "plugin"})
 	}
 	return names
 }

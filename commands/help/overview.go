@@ -8,6 +8,7 @@ import (
 
 	"kafka/commands/internal/console"
 	"kafka/internal/connect/discovery"
+	"kafka/internal/connect/plugin"
 	"kafka/internal/lists"
 	"kafka/render"
 )
@@ -15,7 +16,7 @@ import (
 // overviewReport is the JSON of a bare `kafka`.
 type overviewReport struct {
 	Commands []commandSummary `json:"commands"`
-	Plugins  []listedPlugin   `json:"plugins"`
+	Plugins  []plugin.Plugin  `json:"plugins"`
 	// Connection is null if there is none, and Problem then says why.
 	Connection *discovery.Report `json:"connection"`
 	Problem    string            `json:"problem,omitempty"`
@@ -60,9 +61,8 @@ func (r overviewReport) print(t render.Terminal) {
 	render.Table(t, []string{"COMMAND", "JOB"}, rows)
 	render.Say(t, "")
 	if len(r.Plugins) > 0 {
-		names := lists.Map(r.Plugins, func(p listedPlugin) string { return p.Name })
+		names := lists.Map(r.Plugins, func(p plugin.Plugin) string { return p.Name })
 		render.Say(t, "Plugins: "+strings.Join(names, ", "))
-		sayHiddenCommands(t, r.Plugins)
 		render.Say(t, "")
 	}
 	for line := range strings.SplitSeq("Cluster: "+r.cluster+r.Problem, "\n") {
