@@ -23,6 +23,11 @@ linters:
               desc: only wire/ and tests speak Kafka's protocol
             - pkg: github.com/twmb/franz-go/pkg/kadm
               desc: only tests use kadm, as a second opinion
+        render:
+          files: ["$all", "!**/commands/**", "!**/render/**"]
+          deny:
+            - pkg: kafka/render
+              desc: only commands/ draws results; return a value to it
         flags:
           files: ["**/internal/**", "!**/commands/**"]
           deny:

@@ -127,6 +127,13 @@ func Run(ctx context.Context, argv []string, streams Streams, version string) er
 	return err
 }
 
+// PrintError writes the error that Run returned, unless that only sets the exit code.
+func PrintError(w io.Writer, err error) {
+	if err != nil && err.Error() != "" {
+		render.Failure(w, err.Error())
+	}
+}
+
 func (a *app) program() *cli.App {
 	program := &cli.App{
 		Name:        "kafka",

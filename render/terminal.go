@@ -105,6 +105,9 @@ func Say(t Terminal, text string) { t.paragraph("", "", text) }
 // Warn writes a warning.
 func Warn(t Terminal, text string) { t.paragraph("warning: ", yellow, text) }
 
+// Failure writes the program's last words, with a line for each problem.
+func Failure(w io.Writer, message string) { writeLines(w, strings.Split("kafka: "+message, "\n")) }
+
 func (t Terminal) say(format string, args ...any) { Say(t, fmt.Sprintf(format, args...)) }
 
 // sayOf writes a sentence about some brokers, unless there are none.

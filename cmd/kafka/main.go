@@ -4,16 +4,13 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
 
 	"kafka/commands"
 	"kafka/internal/exit"
-	"kafka/render"
 )
 
 // version is set by the linker; without it, Go's build information serves.
@@ -27,13 +24,7 @@ func main() {
 	if write, ok := errors.AsType[*fs.PathError](err); ok && errors.Is(write, syscall.EPIPE) {
 		os.Exit(128 + int(syscall.SIGPIPE)) // a plan or a snapshot was cut short
 	}
-	if err != nil && err.Error() != "" {
-		lines := strings.Split(err.Error(), "\n")
-		for i := range lines {
-			lines[i] = render.Text(lines[i])
-		}
-		fmt.Fprintln(os.Stderr, "kafka:", strings.Join(lines, "\n"))
-	}
+	commands.PrintError(os.Stderr, err)
 	os.Exit(exit.Code(err))
 }
 

@@ -8,9 +8,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"kafka/commands/apache/dropin"
 	"kafka/commands/internal/console"
 	"kafka/internal/cluster"
-	"kafka/internal/dropin"
 	"kafka/internal/formats/planfile"
 	"kafka/internal/lists"
 	"kafka/render"

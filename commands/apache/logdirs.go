@@ -8,8 +8,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"kafka/commands/apache/dropin"
 	"kafka/commands/internal/console"
-	"kafka/internal/dropin"
 	"kafka/internal/formats/units"
 )
 

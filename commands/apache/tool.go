@@ -7,9 +7,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"kafka/commands/apache/dropin"
 	"kafka/commands/internal/console"
 	"kafka/internal/connect/discovery"
-	"kafka/internal/dropin"
 	"kafka/internal/exit"
 	"kafka/internal/formats/units"
 	"kafka/internal/runs"
