@@ -95,8 +95,27 @@ func (t Terminal) paragraph(prefix, color, text string) {
 	if t.IsTTY {
 		width = cmp.Or(t.Width, defaultWidth)
 	}
-	words := unbreakable.FindAllString(Text(text), -1)
+	words := unbreakable.FindAllString(Text(oneLine(text)), -1)
 	t.line("%s%s", paint(t, color, prefix), units.Wrap(words, utf8.RuneCountInString(prefix), width))
+}
+
+// oneLine joins the lines of a message, such as an error with several causes. Keeping the breaks would let a name
+// with one in it forge a line.
+func oneLine(message string) string {
+	var joined strings.Builder
+	separator := ""
+	for line := range strings.Lines(message) {
+		line = strings.Trim(line, " \r\n")
+		if line == "" {
+			continue
+		}
+		joined.WriteString(separator + line)
+		separator = "; "
+		if strings.ContainsAny(line[len(line)-1:], ":;,.") {
+			separator = " "
+		}
+	}
+	return joined.String()
 }
 
 // Say writes a message, wrapped on a terminal.
