@@ -16,7 +16,7 @@ TEST_TIMEOUT ?= 30m
 # $(call need,PROGRAM,HOW TO INSTALL IT)
 need = @command -v $(1) >/dev/null || { echo '$(notdir $(1)) is missing: $(2)' >&2; exit 1; }
 
-.PHONY: build test test-all soak test-brokers test-unit lint demo dist install uninstall man bench clean
+.PHONY: build test test-all soak test-brokers test-unit mutate lint demo dist install uninstall man bench clean
 .PHONY: need-go need-test-tools kafka-jars
 
 build: need-go
@@ -43,6 +43,9 @@ test-brokers: need-test-tools build kafka-jars
 
 test-unit: need-go
 	nice go test -timeout $(TEST_TIMEOUT) $(TESTFLAGS) $$(go list ./... | grep -v '/integration$$')
+
+mutate: need-go
+	go run ./scripts/mutate $(RULE)
 
 lint: need-go
 	$(call need,$(GOLANGCI_LINT),go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION))

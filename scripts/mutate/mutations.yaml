@@ -1,0 +1,149 @@
+# Each entry removes one safety rule: in "file", "text" must occur once, and is replaced with "becomes".
+# The tests of "package" that "run" matches must pass before that, and fail after it.
+
+- rule: The fence blocks the requests of a holder that was replaced
+  file: internal/runs/ledger/fence.go
+  text: 'if len(items) == 0 || f.allows(ctx) {'
+  becomes: 'if f.allows(ctx) || true {'
+  package: ./internal/runs/ledger
+  run: TestTheFence
+
+- rule: The lease expires
+  file: internal/runs/ledger/holder.go
+  text: '!h.isBehind() && h.ledger.within(h.renewed, Lease)'
+  becomes: '!h.isBehind()'
+  package: ./internal/runs/ledger
+  run: TestTheLease
+
+- rule: The log's order decides who holds a run
+  file: internal/runs/ledger/state.go
+  text: ' && r.Replaces == e.Hold.Claim:'
+  becomes: ':'
+  package: ./internal/runs/ledger
+  run: TestCases/claims
+
+- rule: A holder that was replaced cannot advance or end its run
+  file: internal/runs/ledger/state.go
+  text: 'r.Claim == e.Hold.Claim && r.Seq'
+  becomes: 'r.Seq'
+  package: ./internal/runs/ledger
+  run: TestCases/claims
+
+- rule: A healer opens a run only in its turn
+  file: internal/runs/ledger/state.go
+  text: 'case turn != nil && *turn != s.Healing.Turn:'
+  becomes: 'case false:'
+  package: ./internal/runs/ledger
+  run: TestCases/healers
+
+- rule: A rolling restart checks that each stop is safe
+  file: internal/maintenance/order.go
+  text: 'forced}); !v.OK {'
+  becomes: 'forced}); false {'
+  package: ./internal/maintenance
+  run: TestCases/restart
+
+- rule: A rolling restart waits for replicas to catch up
+  file: internal/maintenance/order.go
+  text: 'if behind > 0 {'
+  becomes: 'if false {'
+  package: ./internal/maintenance
+  run: TestCases/restart
+
+- rule: ok-to-stop sees a rolling restart
+  file: internal/maintenance/judge.go
+  text: 'return run.Restart.Begun'
+  becomes: 'return nil'
+  package: ./internal/maintenance
+  run: TestCases/ok-to-stop
+
+- rule: The healer does not carry on a forced run
+  file: internal/heal/unfinished.go
+  text: 'moves.Settings.Forced || '
+  becomes: ''
+  package: ./internal/heal
+  run: TestCases/unfinished
+
+- rule: The healer does not carry on a run that gives up records
+  file: internal/heal/unfinished.go
+  text: 'm.AcceptsLoss || '
+  becomes: ''
+  package: ./internal/heal
+  run: TestCases/unfinished
+
+- rule: The healer does not carry on a run that drops replicas
+  file: internal/heal/unfinished.go
+  text: 'len(m.To.Replicas) < len(m.From.Replicas)'
+  becomes: 'false'
+  package: ./internal/heal
+  run: TestCases/unfinished
+
+- rule: The healer leaves a paused run
+  file: internal/heal/unfinished.go
+  text: 'case run.Paused:'
+  becomes: 'case false:'
+  package: ./internal/heal
+  run: TestCases/unfinished
+
+- rule: The healer drops no replica
+  file: internal/heal/remedy.go
+  text: 'home.Factor < len(p.Target())'
+  becomes: 'false'
+  package: ./internal/heal
+  run: TestCases/upkeep
+
+- rule: The healer holds back during a rolling restart
+  file: internal/heal/restraint.go
+  text: 'case len(j.Runs) > 0 && j.Runs[0].IsRestart():'
+  becomes: 'case false:'
+  package: ./internal/heal
+  run: TestCases/restraint
+
+- rule: A broker that lists no log directories is unknown to the healer
+  file: internal/heal/restraint.go
+  text: ' || j.Broker(id).LogDirs == nil'
+  becomes: ''
+  package: ./internal/heal
+  run: TestCases/restraint
+
+- rule: A broker that lists no log directories keeps its disk throttle
+  file: internal/throttle/stale.go
+  text: ' || b.LogDirs == nil'
+  becomes: ''
+  package: ./internal/throttle
+  run: TestADiskRateStays
+
+- rule: A plan does not retarget a moving partition
+  file: internal/placement/preflight/check.go
+  text: 'case p.Moving() && !slices.Equal(p.Target(), e.Replicas):'
+  becomes: 'case false:'
+  package: ./internal/placement/preflight
+  run: TestEntries
+
+- rule: The planner does not retarget a moving partition
+  file: internal/planner/planner.go
+  text: 'case each.Moving() || each.MovingDirs():'
+  becomes: 'case false:'
+  package: ./internal/planner
+  run: TestPlansThatHaveOneRightAnswer
+
+- rule: A run does not retarget a partition that someone else has moved
+  file: internal/runs/executor/track.go
+  text: 'case p.Moving() || !cluster.SameBrokers(p.Replicas, m.From.Replicas):'
+  becomes: 'case false:'
+  package: ./internal/runs/executor
+  run: TestAPartitionChanged
+
+- rule: No move is cancelled unless an original replica is in sync
+  file: internal/runs/undo/cancel.go
+  text: 'if inSync == 0 {'
+  becomes: 'if false {'
+  package: ./internal/runs/undo
+  run: TestCancel
+
+- rule: A surprise in the metadata is believed only when it lasts
+  file: internal/runs/admin/lag.go
+  text: 'd.Open() && now.Sub(d.since) >= lag'
+  becomes: 'd.Open()'
+  package: ./internal/runs/executor
+  run: TestAGrowthThatIsCancelled|TestOneLook
