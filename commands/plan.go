@@ -10,7 +10,6 @@ import (
 	"kafka/internal/cluster"
 	"kafka/internal/exit"
 	"kafka/internal/formats/planfile"
-	"kafka/internal/formats/snapshot"
 	"kafka/internal/policies"
 	"kafka/internal/runs"
 	"kafka/render"
@@ -73,7 +72,7 @@ func (a *app) clusterToPlan(c *cli.Context, traffic bool) (name string, state *c
 	state, err = exit.UnlessInterrupted(c.Context, func() (read *cluster.Cluster, err error) {
 		var text []byte
 		if file, text, err = a.ReadText(c.String("snapshot")); err == nil {
-			read, err = snapshot.Parse(file, text)
+			read, err = parseSnapshot(file, text)
 		}
 		return read, exit.With(exit.BadInput, err)
 	})
@@ -83,5 +82,5 @@ func (a *app) clusterToPlan(c *cli.Context, traffic bool) (name string, state *c
 	if err != nil {
 		return "", nil, err
 	}
-	return "Cluster " + state.ID + " from the snapshot " + file, state, nil
+	return strings.TrimSpace("Cluster "+state.ID) + " from the snapshot " + file, state, nil
 }

@@ -82,7 +82,7 @@ func addLogs(state *cluster.Cluster, answers []logsAnswer) error {
 		slices.SortFunc(broker.LogDirs, func(a, b cluster.LogDir) int { return strings.Compare(a.Path, b.Path) })
 	}
 	for i := range state.Partitions {
-		state.Partitions[i].SizeBytes = sizeOf(&state.Partitions[i])
+		state.Partitions[i].SizeBytes = state.Partitions[i].SizeOfLogs()
 	}
 	return nil
 }
@@ -114,17 +114,6 @@ func addLog(state *cluster.Cluster, ofTopic []cluster.Partition, tp cluster.Topi
 		return
 	}
 	p.Logs = append(p.Logs, log)
-}
-
-func sizeOf(p *cluster.Partition) int64 {
-	if log := p.LogOn(p.Leader); log != nil {
-		return log.SizeBytes
-	}
-	var largest int64
-	for _, log := range p.Logs {
-		largest = max(largest, log.SizeBytes)
-	}
-	return largest
 }
 
 // MoveLogs puts replicas in the given log dirs. A broker that lacks the replica

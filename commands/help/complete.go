@@ -109,7 +109,7 @@ func (c completer) candidates() (_ []candidate, files bool) {
 	}
 	usage := strings.Trim(c.command.ArgsUsage, "[]")
 	switch {
-	case usage == "PLAN...":
+	case usage == "PLAN...", usage == "FILE...":
 		return nil, true
 	case usage == "PARTITION...":
 		return c.partitions(), false

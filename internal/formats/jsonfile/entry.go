@@ -224,6 +224,14 @@ func (f *Field) IsList(should string) bool {
 	return true
 }
 
+// IsLongList reports whether a list of any length is there, as it must be.
+func (f *Field) IsLongList() bool {
+	if !f.is('[') {
+		f.Wrong("it should be a list")
+	}
+	return f.is('[')
+}
+
 func (f *Field) title() string {
 	if f.name == "replicas" {
 		return "the replica list"

@@ -48,10 +48,45 @@ func Open(name string, data []byte, kind Kind, keys ...string) (*File, error) {
 	if f.Line = f.LineOf(root); !root.is('{') {
 		return nil, f.Refuse(f.Line, "this is a bare list; expected %s", kind.Example)
 	}
+	if err := f.enter(root, keys); err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+// Each is Open for a text with any number of documents, such as a pasted session. It calls read for each that has
+// one of the keys, unless Apache's --generate labelled it as proposed, and returns the problems of them all.
+// It overwrites comments in data.
+func Each(name string, data []byte, kind Kind, keys []string, read func(*File)) error {
+	f := &File{name: name, kind: kind, text: data, Top: map[string]Value{}}
+	_, _ = f.scan(func(doc document) bool { // f keeps the error too
+		if !doc.proposed && doc.is('{') && doc.hasAnyOf(keys) {
+			f.Line = f.LineOf(doc.Value)
+			if f.enter(doc.Value, keys) == nil {
+				read(f)
+			}
+		}
+		return f.found == 0
+	})
+	return f.Err()
+}
+
+func (v Value) hasAnyOf(keys []string) bool {
+	for key := range v.members() {
+		if slices.Contains(keys, keyName(key)) {
+			return true
+		}
+	}
+	return false
+}
+
+// enter fills Top from a document, and checks its version.
+func (f *File) enter(root Value, keys []string) error {
+	clear(f.Top)
 	for raw, value := range root.members() {
 		key := keyName(raw)
 		if _, twice := f.Top[key]; twice {
-			return nil, f.Refuse(f.LineOf(value), "%q is given twice; merge the two", key)
+			return f.Refuse(f.LineOf(value), "%q is given twice; merge the two", key)
 		}
 		if key == "version" || slices.Contains(keys, key) {
 			f.Top[key] = value
@@ -60,12 +95,12 @@ func Open(name string, data []byte, kind Kind, keys ...string) (*File, error) {
 	value := f.Top["version"]
 	switch v, ok := value.ID(); {
 	case ok && v > Version:
-		return nil, f.Refuse(f.LineOf(value),
+		return f.Refuse(f.LineOf(value),
 			"this is a version %d file, and this release reads version %d; upgrade kafka", v, Version)
 	case v != Version && value.Raw != nil:
-		return nil, f.Refuse(f.LineOf(value), "version is %s; the only version is %d", value, Version)
+		return f.Refuse(f.LineOf(value), "version is %s; the only version is %d", value, Version)
 	}
-	return f, nil
+	return nil
 }
 
 // List returns the list under a key of Top.

@@ -29,8 +29,20 @@ const lookAhead = 200
 // locate finds the one document that counts, and leaves it as standard JSON.
 func (f *File) locate() (Value, error) {
 	var docs []document
-	proseStart, lineIsBlank := 0, true
-	for at := 0; at < len(f.text) && len(docs) <= 2; {
+	proseStart, err := f.scan(func(doc document) bool {
+		docs = append(docs, doc)
+		return len(docs) <= 2
+	})
+	if err != nil {
+		return Value{}, err
+	}
+	return f.choose(docs, proseStart)
+}
+
+// scan yields each document as standard JSON, and returns where the text after the last one starts.
+func (f *File) scan(yield func(document) bool) (proseStart int, _ error) {
+	lineIsBlank := true
+	for at := 0; at < len(f.text); {
 		c, ahead := f.text[at], f.text[at:min(at+lookAhead, len(f.text))]
 		switch {
 		case c == '\n' || c == '\r':
@@ -43,20 +55,22 @@ func (f *File) locate() (Value, error) {
 			end := standardize(f.text, at)
 			doc := document{Value{f.text[at:end], at}, proposedLabel.Match(f.text[proseStart:at])}
 			if !json.Valid(doc.Raw) {
-				return Value{}, f.refuseSyntax(doc.Value)
+				return 0, f.refuseSyntax(doc.Value)
 			}
-			docs = append(docs, doc)
+			if !yield(doc) {
+				return end, nil
+			}
 			at, proseStart, lineIsBlank = end, end, true
 			continue
 		case lineIsBlank && (c == '"' || c == ']' || c == '}') && looseJSON.Match(ahead):
-			return Value{}, f.refuseAt(at, "broken JSON: %s is outside the outer braces; "+
+			return 0, f.refuseAt(at, "broken JSON: %s is outside the outer braces; "+
 				"check that the brackets pair up", Excerpt(firstLine(ahead)))
 		default:
 			lineIsBlank = false
 		}
 		at++
 	}
-	return f.choose(docs, proseStart)
+	return proseStart, nil
 }
 
 func (f *File) choose(docs []document, proseStart int) (Value, error) {

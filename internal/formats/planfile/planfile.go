@@ -63,7 +63,12 @@ func Parse(name string, data []byte) ([]Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	var entries []Entry
+	entries := ReadEntries(name, f, list)
+	return entries, f.Err()
+}
+
+// ReadEntries returns the sound entries of a plan's "partitions". f keeps the problems of the others.
+func ReadEntries(name string, f *jsonfile.File, list jsonfile.Value) (entries []Entry) {
 	e := f.Entry("entry")
 	partition, replicas, dirs := partitionOf(e), e.Field("replicas"), e.Field("log_dirs")
 	plannedFrom := e.Field("planned_from")
@@ -84,7 +89,7 @@ func Parse(name string, data []byte) ([]Entry, error) {
 			entries = append(entries, Entry{Assignment: a, From: from, File: name, Line: e.Line})
 		}
 	}
-	return entries, f.Err()
+	return entries
 }
 
 // partitionOf returns a function that reads the cursor's topic and partition.
