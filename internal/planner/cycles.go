@@ -10,10 +10,12 @@ import "slices"
 type cycleFinder struct {
 	*layout
 	topic *topic
-	// counted is the measure of all copies, and priced those that have a place in amounts.
+	// counted is the measure of all copies, and priced those of amounts.
 	counted  *measure
 	priced   []*measure
 	vertices []vertex // by node
+	// prices is by node and then as priced, and load, as priced, is what the slot in hand carries.
+	prices, load []float64
 	// chain is the path to the slot in hand, last move first, and sources the node that each move leaves.
 	chain   []move
 	sources []int32
@@ -23,7 +25,6 @@ type cycleFinder struct {
 }
 
 type vertex struct {
-	prices     amounts
 	perCopy    float64
 	give, take float64 // the cost of one copy of the topic fewer, and more
 	distance   float64
@@ -57,6 +58,7 @@ func (l *layout) solveTopics(topics []topic, longest, laps int) {
 			f.priced = append(f.priced, m)
 		}
 	}
+	f.prices, f.load = make([]float64, len(l.nodes)*len(f.priced)), make([]float64, len(f.priced))
 	for _, n := range f.all {
 		f.reprice(n)
 	}
@@ -68,13 +70,20 @@ func (l *layout) solveTopics(topics []topic, longest, laps int) {
 }
 
 func (f *cycleFinder) reprice(n int32) {
-	v := &f.vertices[n]
 	for k, m := range f.priced {
-		v.prices[k] = f.price(m, n)
+		f.prices[int(n)*len(f.priced)+k] = f.price(m, n)
 	}
 	if f.counted != nil {
-		v.perCopy = f.price(f.counted, n)
+		f.vertices[n].perCopy = f.price(f.counted, n)
 	}
+}
+
+// loadPrice is the price on the node of what the slot in hand carries.
+func (f *cycleFinder) loadPrice(n int32) (sum float64) {
+	for k, price := range f.prices[int(n)*len(f.load):][:len(f.load)] {
+		sum += f.load[k] * price
+	}
+	return sum
 }
 
 func (f *cycleFinder) priceEnds(n int32) {
@@ -132,11 +141,10 @@ func (f *cycleFinder) relax(s int32) (news bool) {
 	whole := f.trace(s)
 	at := f.slots[s].node
 	it, from := f.itemOf(s), &f.vertices[at]
-	var load amounts
 	for k, m := range f.priced {
-		load[k] = float64(m.byItem[f.slots[s].item])
+		f.load[k] = float64(m.byItem[f.slots[s].item])
 	}
-	base := from.distance - f.costAt(it, at) - load.at(&from.prices)
+	base := from.distance - f.costAt(it, at) - f.loadPrice(at)
 	margin := leastGain * (1 + it.cost)
 	extends := whole && len(f.chain) < f.longest
 	best, bestTo := -margin, int32(noNode)
@@ -150,12 +158,12 @@ func (f *cycleFinder) relax(s int32) (news bool) {
 		for i := 0; i < len(targets); i++ {
 			if pass == 0 {
 				cost = base + f.costAt(it, targets[i])
-			} else if i += f.hopeless(targets[i:], cost+margin/2, load); i == len(targets) {
+			} else if i += f.hopeless(targets[i:], cost+margin/2); i == len(targets) {
 				break
 			}
 			to := targets[i]
 			v := &f.vertices[to]
-			distance := cost + load.at(&v.prices)
+			distance := cost + f.loadPrice(to)
 			shorter, closes := distance < v.distance-margin, distance+v.take < best
 			if !shorter && !closes || to == at {
 				continue
@@ -181,11 +189,21 @@ func (f *cycleFinder) relax(s int32) (news bool) {
 	return bestTo != noNode && f.commit(len(f.chain), bestTo, margin) || news
 }
 
-// hopeless counts the first targets at which a path of that cost and load is of no use. It is the hottest loop.
-func (f *cycleFinder) hopeless(targets []int32, cost float64, load amounts) int {
-	vertices, first, second := f.vertices, load[0], load[1]
+// hopeless counts the first targets at which a path of that cost is of no use. It is the hottest loop, so the usual
+// case, of bytes alone, has one of its own.
+func (f *cycleFinder) hopeless(targets []int32, cost float64) int {
+	vertices, prices := f.vertices, f.prices
+	if len(f.load) == 1 {
+		load := f.load[0]
+		for i, to := range targets {
+			if cost+load*prices[to] < vertices[to].bar {
+				return i
+			}
+		}
+		return len(targets)
+	}
 	for i, to := range targets {
-		if v := &vertices[to]; cost+first*v.prices[0]+second*v.prices[1] < v.bar {
+		if cost+f.loadPrice(to) < vertices[to].bar {
 			return i
 		}
 	}

@@ -43,6 +43,7 @@ func (l *layout) sweepInLanes(longest, laps int) {
 func (l *layout) newLane() *layout {
 	lane := *l
 	lane.onNode, lane.incoming, lane.nodes, lane.measures = nil, slices.Clone(l.incoming), slices.Clone(l.nodes), nil
+	lane.touchedLoads = nil
 	lane.budget -= max(0, l.budget-l.copied) / laneCount * (laneCount - 1)
 	for n := range lane.nodes {
 		lane.nodes[n].room -= max(0, l.nodes[n].room-l.incoming[n]) / laneCount * (laneCount - 1)

@@ -40,6 +40,8 @@ type layout struct {
 	onNode   [][]int32 // by node: its movable slots
 	movable  []int32   // every movable slot
 	weights  weights
+	// touchedLoads is effectOf's buffer.
+	touchedLoads []int64
 }
 
 type node struct {

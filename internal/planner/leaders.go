@@ -277,7 +277,8 @@ func faultLevel(outside float64) int64 {
 
 // evenLedLoads changes winners to even the other loads of leaders, and reports whether all rules are met.
 func (p *planning) evenLedLoads(ballots []ballot) (met bool) {
-	if !slices.ContainsFunc(quantities, func(q *quantity) bool { return q.led && q.yields && q.asked(p.options) }) {
+	beyondTheFlow := func(q *quantity) bool { return q.led && q != leadersHeld && q.asked(p.options) }
+	if !slices.ContainsFunc(quantities, beyondTheFlow) {
 		return true
 	}
 	l := &layout{topicRule: topicsCapped}
@@ -306,7 +307,7 @@ func (p *planning) evenLedLoads(ballots []ballot) (met bool) {
 			l.balance(q, p.options.Tolerance, 0)
 		}
 	}
-	if l.misses(l.judge(), true) {
+	if l.misses(l.judge(), beyondTheFlow) {
 		s := newSearch(l, 1)
 		s.topicsFirst = p.topicsFirst()
 		s.solveWithin(unlimited)

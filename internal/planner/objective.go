@@ -69,14 +69,15 @@ type effect struct {
 type touch struct {
 	node     int32
 	incoming int64
-	load     [mostMeasures]int64 // in the order of layout.measures
 }
 
 type topicTouch struct{ topic, node, count int32 }
 
 // effectOf weighs a chain of allowed moves, each of a different item.
 func (l *layout) effectOf(chain []move) (e effect) {
-	touches, topicTouches := make([]touch, 0, 6), make([]topicTouch, 0, 8)
+	touches, topicTouches := make([]touch, 0, 2*longestPath), make([]topicTouch, 0, 2*longestPath)
+	width := len(l.measures)
+	loads := l.touchedLoads[:0]
 	for _, m := range chain {
 		s := l.slots[m.slot]
 		it := &l.items[s.item]
@@ -89,10 +90,10 @@ func (l *layout) effectOf(chain []move) (e effect) {
 				i++
 			}
 			if i == len(touches) {
-				touches = append(touches, touch{node: n})
+				touches, loads = append(touches, touch{node: n}), append(loads, make([]int64, width)...)
 			}
 			for k, each := range l.measures {
-				touches[i].load[k] += sign * each.byItem[s.item]
+				loads[i*width+k] += sign * each.byItem[s.item]
 			}
 			if !it.isHome(n) {
 				touches[i].incoming += sign * it.size
@@ -101,9 +102,10 @@ func (l *layout) effectOf(chain []move) (e effect) {
 			topicTouches = addTopicTouch(topicTouches, topicTouch{it.topic, n, int32(sign)})
 		}
 	}
-	for i := range touches {
-		l.weighTouch(&e, &touches[i])
+	for i, t := range touches {
+		l.weighTouch(&e, t, loads[i*width:])
 	}
+	l.touchedLoads = loads
 	for _, each := range topicTouches {
 		if t := &l.topics[each.topic]; each.count != 0 && l.topicRule != topicsFree {
 			count, share := l.topicCount(t, each.node), l.topicShare(t, each.node)
@@ -131,11 +133,12 @@ func addTopicTouch(touches []topicTouch, t topicTouch) []topicTouch {
 	return append(touches, t)
 }
 
-func (l *layout) weighTouch(e *effect, t *touch) {
+// weighTouch takes the change in each load of the node, in the order of the measures.
+func (l *layout) weighTouch(e *effect, t touch, loads []int64) {
 	n := t.node
 	e.overflow += l.overflow(n, t.incoming) - l.overflow(n, 0)
 	for k, m := range l.measures {
-		before, after := m.load[n], m.load[n]+t.load[k]
+		before, after := m.load[n], m.load[n]+loads[k]
 		if before == after {
 			continue
 		}

@@ -59,13 +59,6 @@ func wantsTraffic(o *Options) bool { return o.Traffic }
 func writeRate(p *part) int64      { return max(p.BytesInPerSec, 0) }
 func readRate(p *part) int64       { return max(p.BytesOutPerSec, 0) }
 
-// mostMeasures bounds the quantities of one layout. Those that are not counts have a place in amounts.
-const mostMeasures = 4
-
-type amounts [2]float64
-
-func (a *amounts) at(prices *amounts) float64 { return a[0]*prices[0] + a[1]*prices[1] }
-
 func (q *quantity) whole() bool { return q.text == nil }
 
 func (q *quantity) of(p *part) int64 {

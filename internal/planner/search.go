@@ -80,7 +80,7 @@ func (s *search) settle() {
 	s.penalize(s.topicWeight(), s.firm)
 	s.persist()
 	verdict := s.judge()
-	if s.topicRule == topicsFree || s.topicsFirst || !s.misses(verdict, false) {
+	if s.topicRule == topicsFree || s.topicsFirst || !s.misses(verdict, func(q *quantity) bool { return !q.yields }) {
 		return
 	}
 	// The rules conflict: let the higher ones win, by large moves before small ones.

@@ -1,6 +1,9 @@
 package planner
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // A verdict is how far a layout is from its rules.
 type verdict struct {
@@ -8,7 +11,7 @@ type verdict struct {
 	// harm counts the copies that the items lack to keep their rules, and those above a ceiling.
 	harm int64
 	// off sums the strain on the nodes, in average copies, for each of the measures.
-	off    [mostMeasures]float64
+	off    []float64
 	topics float64
 	// spread is what pull makes smaller.
 	spread float64
@@ -18,7 +21,7 @@ type verdict struct {
 }
 
 func (l *layout) judge() verdict {
-	v := verdict{topics: l.topicFaults(), free: !l.narrow}
+	v := verdict{off: make([]float64, len(l.measures)), topics: l.topicFaults(), free: !l.narrow}
 	for _, n := range l.all {
 		v.overflow += l.overflow(n, 0)
 		for k, m := range l.measures {
@@ -42,13 +45,13 @@ func (l *layout) judge() verdict {
 }
 
 func (v verdict) flawless() bool {
-	return v.overflow == 0 && v.off == [mostMeasures]float64{} && v.topics == 0
+	return v.overflow == 0 && v.topics == 0 && !slices.ContainsFunc(v.off, func(off float64) bool { return off != 0 })
 }
 
-// misses reports whether a node is outside its band of a quantity that yields, or of one that does not.
-func (l *layout) misses(v verdict, yielding bool) bool {
+// misses reports whether a node is outside its band of a quantity that passes the test.
+func (l *layout) misses(v verdict, test func(*quantity) bool) bool {
 	for k, m := range l.measures {
-		if v.off[k] > 0 && m.yields == yielding {
+		if v.off[k] > 0 && test(m.quantity) {
 			return true
 		}
 	}
