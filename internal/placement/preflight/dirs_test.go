@@ -1,6 +1,7 @@
 package preflight
 
 import (
+	"slices"
 	"testing"
 
 	"kafka/internal/testkit/sketch"
@@ -31,6 +32,10 @@ func TestCopiesThatFitOnlyOneWayAreSteeredThatWay(t *testing.T) {
 	}
 	if dirs != "/b/a/a" {
 		t.Errorf("the copies go to %s", dirs)
+	}
+	booked := newLedger(c, movesOf(c, sketch.Plan("t-0 2", "t-1 2", "t-2 2")), 0.2)[2]
+	if !slices.Equal(booked.logsAfter, []int{2, 1}) {
+		t.Errorf("the dirs are left with %v logs", booked.logsAfter)
 	}
 }
 

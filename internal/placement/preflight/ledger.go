@@ -76,18 +76,21 @@ func (b *brokerLedger) accountOf(t *transfer) *account {
 	return nil
 }
 
-func (b *brokerLedger) book(t *transfer) {
+func (b *brokerLedger) book(t *transfer)   { b.enter(t, 1) }
+func (b *brokerLedger) unbook(t *transfer) { b.enter(t, -1) }
+
+func (b *brokerLedger) enter(t *transfer, times int) {
 	a := b.accountOf(t)
 	if a == nil {
 		return
 	}
-	total, planned, logs := &a.in, &a.plannedIn, 1
+	total, planned, logs := &a.in, &a.plannedIn, times
 	if t.kind == release {
-		total, planned, logs = &a.out, &a.plannedOut, -1
+		total, planned, logs = &a.out, &a.plannedOut, -times
 	}
-	*total += t.bytes
+	*total += int64(times) * t.bytes
 	if !t.started {
-		*planned += t.bytes
+		*planned += int64(times) * t.bytes
 	}
 	// A copy that has started is on disk, and was counted there.
 	if i := b.DirIndex(t.dir); i >= 0 && (t.kind == release || !t.started) {

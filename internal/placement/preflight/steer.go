@@ -87,7 +87,7 @@ func (b *brokerLedger) repack(candidates []candidate) {
 	var sizes, rooms []int64
 	for _, t := range b.undecided {
 		sizes = append(sizes, t.bytes)
-		b.book(&transfer{kind: t.kind, dir: t.dir, bytes: -t.bytes})
+		b.unbook(t)
 	}
 	for i, c := range candidates {
 		rooms = append(rooms, 0)
