@@ -32,7 +32,13 @@ type checker struct {
 // Check refuses a c.Policy that no placement on the cluster can meet. What may yet come, a topic or
 // a broker, gets a warning.
 func Check(c *cluster.Cluster) (warnings []string, err error) {
+	if err := checkCluster(c.Policy, c); err != nil {
+		return nil, err // its other problems would only distract
+	}
 	k := &checker{Policy: c.Policy, c: c}
+	if k.ClusterID != "" && c.ID == "" {
+		k.report(false, k.Lines["cluster_id"], "cluster_id cannot be checked, since the snapshot has none")
+	}
 	whole := &cluster.Cluster{Policy: c.Policy}
 	for _, b := range c.Brokers {
 		whole.Brokers = append(whole.Brokers, cluster.Broker{ID: b.ID, Rack: b.Rack})

@@ -17,7 +17,6 @@ import (
 )
 
 const (
-	maxTopicLength = 249 // Kafka's limit
 	// maxLineBytes is far above a header with two full throttle lists.
 	maxLineBytes = 1 << 20
 	saveAgain    = "if a terminal wrapped or cut the line, redirect the command's output to a file"
@@ -97,7 +96,7 @@ func (r *reading) readDescription(at place, line []byte, afterRow bool) (describ
 	}
 	r.found++
 	topic := f[0].value
-	if !isTopicName(topic) {
+	if !policy.IsTopicName(topic) {
 		return true, at.refuse("%s is not the name of a topic", jsonfile.Excerpt([]byte(topic)))
 	}
 	if slices.ContainsFunc(f[1:], func(each field) bool { return strings.EqualFold(each.key, "Topic") }) ||
@@ -129,13 +128,6 @@ func isFragment(line string, afterRow bool) bool {
 	}
 	return strings.Contains(line, "Adding Replicas:") || strings.Contains(line, "Removing Replicas:") ||
 		strings.Contains(line, "Replicas:") && strings.Contains(line, "Isr:")
-}
-
-func isTopicName(name string) bool {
-	illegal := func(c rune) bool {
-		return (c < 'a' || c > 'z') && (c < 'A' || c > 'Z') && (c < '0' || c > '9') && c != '.' && c != '_' && c != '-'
-	}
-	return name != "" && len(name) <= maxTopicLength && !strings.ContainsFunc(name, illegal)
 }
 
 func (r *reading) readHeader(at place, topic string, f fields) error {

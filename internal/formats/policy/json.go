@@ -24,6 +24,7 @@ func (p *Policy) MarshalJSON() ([]byte, error) {
 	limits, runs, heal := p.Limits.object(), p.Runs.object(), p.Heal.object()
 	return json.Marshal(struct {
 		Version int                `json:"version"`
+		Cluster string             `json:"cluster_id,omitempty"`
 		Pools   map[string][]int32 `json:"pools,omitempty"`
 		Topics  []Rule             `json:"topics,omitempty"`
 		Demoted []int32            `json:"demoted,omitempty"`
@@ -31,7 +32,7 @@ func (p *Policy) MarshalJSON() ([]byte, error) {
 		Limits  object             `json:"limits,omitempty"`
 		Runs    object             `json:"runs,omitempty"`
 		Heal    object             `json:"heal,omitempty"`
-	}{version, p.Pools, p.Topics, p.Demoted, p.Retired, limits, runs, heal})
+	}{version, p.ClusterID, p.Pools, p.Topics, p.Demoted, p.Retired, limits, runs, heal})
 }
 
 // Statements spells what a policy asks for, one thing a line, so that two can be compared. Rules keep their order.
@@ -47,6 +48,9 @@ func (p *Policy) Statements() (statements []string) {
 		for _, key := range slices.Sorted(maps.Keys(o)) {
 			state(prefix+key, o[key])
 		}
+	}
+	if p.ClusterID != "" {
+		state("cluster_id", p.ClusterID)
 	}
 	brokers := object{}
 	for name, ids := range p.Pools {

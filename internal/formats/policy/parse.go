@@ -29,7 +29,7 @@ const (
 	DefaultOutside = 0.10
 )
 
-var sections = []string{"version", "pools", "topics", "demoted", "retired", "limits", "runs", "heal"}
+var sections = []string{"version", "cluster_id", "pools", "topics", "demoted", "retired", "limits", "runs", "heal"}
 
 // Parse reads a policy from YAML or JSON. The error has a line for each problem, and the exit code for bad input.
 func Parse(file string, text []byte) (*Policy, error) {
@@ -69,13 +69,14 @@ func (r *reader) policy(root *yaml.Node, p *Policy) {
 				r.problem(n, "there is no version 0; write `version: %d`", version)
 			}
 		},
-		"pools":   func(n *yaml.Node) { p.Pools = r.pools(n, p.Lines) },
-		"topics":  func(n *yaml.Node) { topics = n }, // they need the pools, which may come after them
-		"demoted": func(n *yaml.Node) { p.Demoted = r.ids(n) },
-		"retired": func(n *yaml.Node) { p.Retired = r.ids(n) },
-		"limits":  func(n *yaml.Node) { r.limits(n, &p.Limits) },
-		"runs":    func(n *yaml.Node) { r.runs(n, &p.Runs) },
-		"heal":    func(n *yaml.Node) { r.heal(n, &p.Heal) },
+		"cluster_id": into(r, &p.ClusterID, parseName),
+		"pools":      func(n *yaml.Node) { p.Pools = r.pools(n, p.Lines) },
+		"topics":     func(n *yaml.Node) { topics = n }, // they need the pools, which may come after them
+		"demoted":    func(n *yaml.Node) { p.Demoted = r.ids(n) },
+		"retired":    func(n *yaml.Node) { p.Retired = r.ids(n) },
+		"limits":     func(n *yaml.Node) { r.limits(n, &p.Limits) },
+		"runs":       func(n *yaml.Node) { r.runs(n, &p.Runs) },
+		"heal":       func(n *yaml.Node) { r.heal(n, &p.Heal) },
 	})
 	if later != nil {
 		r.problems, r.values = nil, 0 // its keys may be right in that version

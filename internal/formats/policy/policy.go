@@ -15,6 +15,8 @@ const version = 1
 
 // Policy is a policy file's content. Nil stands for none. Lists of ids are sorted.
 type Policy struct {
+	// ClusterID names the only cluster that takes this policy, or is "".
+	ClusterID string
 	// Pools sets brokers apart: only topics that name a pool live there.
 	Pools  map[string][]int32
 	Topics []Rule
