@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -22,6 +23,11 @@ const (
 	minISRKey  = "min.insync.replicas"
 	logDirsKey = "log.dirs"
 	logDirKey  = "log.dir"
+
+	fetchersKey     = "num.replica.fetchers"
+	fetchBytesKey   = "replica.fetch.max.bytes"
+	quotaSamplesKey = "replication.quota.window.num"
+	quotaSecondsKey = "replication.quota.window.size.seconds"
 )
 
 // wantedKeys keeps answers small. The default config is read whole, since a marker's name is its content.
@@ -29,8 +35,8 @@ var wantedKeys = map[cluster.ResourceKind][]string{
 	cluster.TopicConfig: {cluster.LeaderListKey, cluster.FollowerListKey, minISRKey, policy.ConstraintsKey},
 	cluster.BrokerConfig: {
 		cluster.LeaderRateKey, cluster.FollowerRateKey, cluster.DiskRateKey, logDirsKey, logDirKey,
-		cluster.LentPrefix + cluster.LeaderRateKey, cluster.LentPrefix + cluster.FollowerRateKey, cluster.ProbeKey,
-		skipTieredKey,
+		cluster.LentPrefix + cluster.LeaderRateKey, cluster.LentPrefix + cluster.FollowerRateKey, cluster.SentinelKey,
+		skipTieredKey, fetchersKey, fetchBytesKey, quotaSamplesKey, quotaSecondsKey,
 	},
 }
 
@@ -142,6 +148,8 @@ func addConfigs(state *cluster.Cluster, answers []configAnswer) (manyDirs map[in
 		case a.Kind == cluster.BrokerConfig:
 			configs.Brokers[a.Broker] = a.settings(kmsg.ConfigSourceDynamicBrokerConfig)
 			delete(configs.Brokers[a.Broker], skipTieredKey)
+			delete(configs.Brokers[a.Broker], fetchersKey)
+			state.Broker(a.Broker).Replication = a.replication()
 			state.Broker(a.Broker).SkipsTiered = a.value(skipTieredKey) == "true"
 			dirs := a.value(logDirsKey) + a.value(logDirKey)
 			manyDirs[a.Broker] = dirs == "" || strings.Contains(dirs, ",")
@@ -171,6 +179,17 @@ func (a configAnswer) settings(own kmsg.ConfigSource) cluster.Settings {
 		}
 	}
 	return settings
+}
+
+func (a configAnswer) replication() cluster.Replication {
+	number := func(key string) int64 {
+		n, _ := strconv.ParseInt(a.value(key), 10, 32) // 0 stands for unread
+		return max(n, 0)
+	}
+	return cluster.Replication{
+		Fetchers: int(number(fetchersKey)), FetchBytes: number(fetchBytesKey),
+		QuotaWindow: time.Duration(number(quotaSamplesKey)*number(quotaSecondsKey)) * time.Second,
+	}
 }
 
 func (a configAnswer) value(key string) string {

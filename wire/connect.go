@@ -32,6 +32,8 @@ type Config struct {
 	ClientID string // what brokers know us by in logs and quotas; "kafka-reassign" if empty
 	// CanonicalNames has each bootstrap name replaced by the own names of the hosts that it stands for.
 	CanonicalNames bool
+
+	greetings *greetings // nil where there is no Client to ask for them
 }
 
 // Client is a connection to one cluster.
@@ -43,8 +45,8 @@ type Client struct {
 	// reader is the broker that last answered a read. Staying with one keeps
 	// what we see from going back in time.
 	reader atomic.Int32
-	// probes holds a *probe for each address whose broker is slow to answer.
-	probes sync.Map
+	// knocks holds a *knock for each address whose broker is slow to answer.
+	knocks sync.Map
 	// hasNoQuorum is set once the brokers have shown that they use ZooKeeper.
 	hasNoQuorum atomic.Bool
 }
@@ -52,6 +54,7 @@ type Client struct {
 // Dial connects through the first address that answers. A dead one costs little, and a failure names the
 // cause at each.
 func Dial(ctx context.Context, config Config) (*Client, error) {
+	config.greetings = &greetings{longest: map[string]time.Duration{}}
 	return throughAnyAddress(ctx, config, dialOne, (*Client).Close)
 }
 

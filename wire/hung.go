@@ -14,16 +14,16 @@ import (
 // A broker that is slow over a large answer deserves the whole timeout. One that is frozen does not, and it stays on
 // the roster for many seconds. A trivial request on a connection of its own tells them apart.
 
-// slowAfter is how long a request goes unanswered before its broker is probed.
+// slowAfter is how long a request goes unanswered before its broker is knocked at.
 const slowAfter = 500 * time.Millisecond
 
-// probe is a trivial request that a broker has yet to answer.
-type probe struct {
+// knock is a trivial request that a broker has yet to answer.
+type knock struct {
 	hung  chan struct{} // closed when patience has run out, and another broker answers
 	ended chan struct{}
 }
 
-// patience is how long a probe may take.
+// patience is how long a knock may take.
 func (c *Client) patience() time.Duration {
 	return max(c.config.Timeout/4, min(c.config.Timeout, 3*time.Second))
 }
@@ -32,12 +32,12 @@ func (c *Client) patience() time.Duration {
 func (c *Client) unlessHung(ctx context.Context, id int32) (context.Context, func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	at, silence := c.roster.Load().addressOf(id), timeoutError{c.patience()}
-	if p, found := c.probes.Load(at); found && isClosed(p.(*probe).hung) {
+	if p, found := c.knocks.Load(at); found && isClosed(p.(*knock).hung) {
 		cancel(silence)
 	}
 	go func() {
 		for wait := slowAfter; at != "" && sleep(ctx, wait); wait = c.patience() {
-			p := c.probe(id, at)
+			p := c.knock(id, at)
 			select {
 			case <-p.hung:
 				cancel(silence)
@@ -49,11 +49,11 @@ func (c *Client) unlessHung(ctx context.Context, id int32) (context.Context, fun
 	return ctx, func() { cancel(nil) }
 }
 
-// probe joins the broker's probe, or starts one. It lasts until the broker stirs or leaves the roster.
-func (c *Client) probe(id int32, at string) *probe {
-	p := &probe{hung: make(chan struct{}), ended: make(chan struct{})}
-	if running, found := c.probes.LoadOrStore(at, p); found {
-		return running.(*probe)
+// knock joins the broker's knock, or starts one. It lasts until the broker stirs or leaves the roster.
+func (c *Client) knock(id int32, at string) *knock {
+	p := &knock{hung: make(chan struct{}), ended: make(chan struct{})}
+	if running, found := c.knocks.LoadOrStore(at, p); found {
+		return running.(*knock)
 	}
 	ctx, stop := context.WithCancel(c.kafka.Context())
 	go func() {
@@ -62,7 +62,7 @@ func (c *Client) probe(id int32, at string) *probe {
 				break
 			}
 		}
-		c.probes.Delete(at)
+		c.knocks.Delete(at)
 		close(p.ended)
 		stop()
 	}()

@@ -23,6 +23,13 @@ func (c *Client) Offsets(ctx context.Context, leader int32, queries []cluster.Of
 func (c *Client) listOffsets(
 	ctx context.Context, broker, as int32, queries []cluster.OffsetQuery,
 ) []cluster.OffsetAnswer {
+	answers, _ := c.askOffsets(ctx, broker, as, queries) // each answer says whether it failed
+	return answers
+}
+
+func (c *Client) askOffsets(
+	ctx context.Context, broker, as int32, queries []cluster.OffsetQuery,
+) ([]cluster.OffsetAnswer, error) {
 	request := kmsg.NewPtrListOffsetsRequest()
 	request.ReplicaID, request.TimeoutMillis = as, c.timeoutMillis()/2
 	answers := make([]cluster.OffsetAnswer, len(queries))
@@ -40,7 +47,7 @@ func (c *Client) listOffsets(
 	}
 	response, err := askBroker[*kmsg.ListOffsetsResponse](ctx, c, broker, request)
 	if err != nil {
-		return answers
+		return answers, err
 	}
 	for _, topic := range response.Topics {
 		for _, p := range topic.Partitions {
@@ -50,5 +57,5 @@ func (c *Client) listOffsets(
 			}
 		}
 	}
-	return answers
+	return answers, nil
 }

@@ -31,6 +31,8 @@ func (config Config) dial(ctx context.Context, network, address string) (net.Con
 		return nil, err
 	}
 	conn := &watchedConn{Conn: raw, plain: config.TLS == nil}
+	connected := time.Now()
+	conn.greeted = func() { config.greetings.note(address, time.Since(connected)) }
 	if conn.plain {
 		return conn, nil
 	}
@@ -70,12 +72,14 @@ func canonicalAddresses(ctx context.Context, aliases []string, timeout time.Dura
 type watchedConn struct {
 	net.Conn
 	plain, heard bool
+	greeted      func()
 }
 
 func (c *watchedConn) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
 	if !c.heard && n > 0 {
 		c.heard = true
+		c.greeted()
 		const tlsAlert, tlsMajorVersion = 21, 3 // as a Kafka length this would be 350 MB
 		if c.plain && n > 1 && p[0] == tlsAlert && p[1] == tlsMajorVersion {
 			return 0, errSpeaksTLS

@@ -69,6 +69,8 @@ type Broker struct {
 	Controller bool
 	// SkipsTiered is set where a new replica starts at the last tiered offset.
 	SkipsTiered bool
+	// Replication is read with the configs.
+	Replication Replication
 	CPU         BrokerCPU
 }
 

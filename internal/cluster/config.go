@@ -22,9 +22,9 @@ const CordonKey = "cordoned.log.dirs"
 // set the rate. Without it a rate beside a `*` list would pass for standing policy.
 const LentPrefix = "kafka.reassign.lent."
 
-// ProbeKey is a broker key that means nothing. A run sets and deletes it to learn
+// SentinelKey is a broker key that means nothing. A run sets and deletes it to learn
 // when the broker has applied what was written before.
-const ProbeKey = "kafka.reassign.probe"
+const SentinelKey = "kafka.reassign.probe"
 
 // Settings maps the dynamic keys that are set on one resource to their values.
 // Kafka hides the value of a key that it does not know.

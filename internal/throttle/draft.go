@@ -190,10 +190,10 @@ func (d *Draft) LendRate(broker int32, side Side, rate int64) {
 	}
 }
 
-// dropRates removes the named brokers' probes, and those of their rates that are not to be kept.
+// dropRates removes the named brokers' sentinels, and those of their rates that are not to be kept.
 func (d *Draft) dropRates(named func(int32) bool, keep func(int32, Side) bool) {
 	for _, id := range lists.Filter(slices.Collect(maps.Keys(d.brokers)), named) {
-		delete(d.brokers[id], cluster.ProbeKey)
+		delete(d.brokers[id], cluster.SentinelKey)
 		for _, side := range Sides {
 			if !keep(id, side) {
 				delete(d.brokers[id], side.rateKey())
@@ -203,10 +203,10 @@ func (d *Draft) dropRates(named func(int32) bool, keep func(int32, Side) bool) {
 	}
 }
 
-// Probes returns an edit for each of the brokers that changes what it shows, and limits nothing.
-func Probes(brokers []int32, value string) []cluster.ConfigEdit {
+// Sentinels returns an edit for each of the brokers that changes what it shows, and limits nothing.
+func Sentinels(brokers []int32, value string) []cluster.ConfigEdit {
 	return lists.Map(brokers, func(id int32) cluster.ConfigEdit {
-		return cluster.ConfigEdit{Resource: cluster.BrokerResource(id), Key: cluster.ProbeKey, Value: value}
+		return cluster.ConfigEdit{Resource: cluster.BrokerResource(id), Key: cluster.SentinelKey, Value: value}
 	})
 }
 
@@ -284,9 +284,9 @@ func (d *Draft) rateEdits(resource cluster.Resource, was, now cluster.Settings) 
 			edits = append(edits, cluster.ConfigEdit{Resource: resource, Key: side.lentKey(), Value: value})
 		}
 	}
-	_, wasProbed := was[cluster.ProbeKey]
-	if _, probed := now[cluster.ProbeKey]; wasProbed && !probed {
-		edits = append(edits, cluster.ConfigEdit{Resource: resource, Key: cluster.ProbeKey})
+	_, wasSentinel := was[cluster.SentinelKey]
+	if _, sent := now[cluster.SentinelKey]; wasSentinel && !sent {
+		edits = append(edits, cluster.ConfigEdit{Resource: resource, Key: cluster.SentinelKey})
 	}
 	return edits
 }

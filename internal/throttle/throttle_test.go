@@ -20,7 +20,7 @@ func build(partitions string, configs ...string) *cluster.Cluster {
 func spell(edits []cluster.ConfigEdit) string {
 	short := strings.NewReplacer(".replication.throttled.replicas", "", ".replication.throttled.rate", "",
 		cluster.DiskRateKey, "disk",
-		cluster.LentPrefix, "lent.", cluster.ProbeKey, "probe", "topic ", "", "broker ", "", "the cluster-wide ", "")
+		cluster.LentPrefix, "lent.", cluster.SentinelKey, "sentinel", "topic ", "", "broker ", "", "the cluster-wide ", "")
 	var words []string
 	for _, e := range edits {
 		words = append(words, short.Replace(fmt.Sprintf("%s:%s=%s", e.Resource, e.Key, e.Value)))
@@ -83,13 +83,13 @@ func TestWhatIsStale(t *testing.T) {
 	}
 }
 
-func TestAProbeThatWasLeftIsStaleEvenBesideAMove(t *testing.T) {
+func TestASentinelThatWasLeftIsStaleEvenBesideAMove(t *testing.T) {
 	c := build("orders-0 2,4,3 adding=4 removing=3")
 	for _, id := range []int32{1, 2} {
-		c.Configs.Brokers[id][cluster.ProbeKey] = "" // Kafka hides the value
+		c.Configs.Brokers[id][cluster.SentinelKey] = "" // Kafka hides the value
 	}
-	wantEdits(t, Stale(c), "1:probe= 2:probe=")
-	wantEdits(t, StaleWithin(c, Scope{Brokers: map[int32]bool{2: true}}), "2:probe=")
+	wantEdits(t, Stale(c), "1:sentinel= 2:sentinel=")
+	wantEdits(t, StaleWithin(c, Scope{Brokers: map[int32]bool{2: true}}), "2:sentinel=")
 }
 
 func TestADiskRateStaysWhereLogsAreUnknown(t *testing.T) {

@@ -19,6 +19,7 @@ type Kafka interface {
 	Observe(context.Context, cluster.Scope) (*cluster.Cluster, error)
 	Configure(context.Context, []cluster.ConfigEdit) map[cluster.Resource]error
 	AppliesConfigsLate(context.Context) bool
+	ReadEnds(context.Context, cluster.EndsQuery) <-chan cluster.Ends
 	Reassign(context.Context, []cluster.Assignment) cluster.Failures
 	Cancel(context.Context, []cluster.TopicPartition) cluster.Failures
 	MoveLogs(context.Context, []cluster.DirMove) cluster.Failures

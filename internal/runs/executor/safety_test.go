@@ -90,8 +90,8 @@ func TestARunThatDiesAsItSubmitsNeverRepeatsACancelledMove(t *testing.T) {
 	s.Want("phase", run.Moves[0].Status.Phase, journal.Cancelled)
 }
 
-// An older notice makes a broker read its config, and so show the probe, before it has come to the topic's.
-func TestAProbeThatShowsEarlyIsNotEnough(t *testing.T) {
+// An older notice makes a broker read its config, and so show the sentinel, before it has come to the topic's.
+func TestASentinelThatShowsEarlyIsNotEnough(t *testing.T) {
 	s := fourBrokers(t)
 	s.OnZooKeeper(0)
 	s.Add("orders", 50*mb, 0, 1)
@@ -106,11 +106,11 @@ func TestAProbeThatShowsEarlyIsNotEnough(t *testing.T) {
 	s.Want("state", o.finish().State, journal.Finished)
 }
 
-func TestAProbeThatWasLeftProvesNothing(t *testing.T) {
+func TestASentinelThatWasLeftProvesNothing(t *testing.T) {
 	s := fourBrokers(t)
 	s.OnZooKeeper(0)
 	s.Add("orders", 50*mb, 0, 1)
-	s.Set(sim.BrokerResource(4), cluster.ProbeKey, "true")
+	s.Set(sim.BrokerResource(4), cluster.SentinelKey, "true")
 	s.Set(sim.BrokerResource(4), cluster.FollowerRateKey, "10000000")
 	s.Broker(4).Lateness = 2 * time.Second
 	s.Do(func(a *sim.Actor) { a.Notify(sim.BrokerResource(4)) })

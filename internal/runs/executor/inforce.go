@@ -17,7 +17,7 @@ import (
 // Under KRaft a move cannot overtake a config, but a copy between log dirs can, so its rate must show.
 //
 // A ZooKeeper broker applies configs in order, but seconds late if many have changed in the last 15 minutes, and it
-// shows a topic's before it has applied them. So a probe key is set on the sender and the receivers after the
+// shows a topic's before it has applied them. So a sentinel key is set on the sender and the receivers after the
 // throttle: once a broker shows that, the throttle is in force. The key is deleted again, on Ctrl-C too. Where it is
 // refused, a wait of admin.LongLag stands in.
 func (e *Executor) awaitThrottle(ctx context.Context, edits []cluster.ConfigEdit, starts []start) []start {
@@ -32,12 +32,12 @@ func (e *Executor) awaitThrottle(ctx context.Context, edits []cluster.ConfigEdit
 		}
 		return starts
 	}
-	// A probe that an earlier try left would show at once, so it must go first.
-	left := lists.Filter(edits, func(e cluster.ConfigEdit) bool { return e.Key == cluster.ProbeKey })
+	// A sentinel that an earlier try left would show at once, so it must go first.
+	left := lists.Filter(edits, func(e cluster.ConfigEdit) bool { return e.Key == cluster.SentinelKey })
 	if len(left) > 0 {
 		_, _ = e.AwaitEdits(ctx, left, admin.WorstLag)
 	}
-	starts = without(starts, e.probe(ctx, throttle.TouchedBy(needed, nil).Brokers))
+	starts = without(starts, e.sentinel(ctx, throttle.TouchedBy(needed, nil).Brokers))
 	// That took time, in which someone may have stopped the run, cleared a throttle or changed a partition.
 	topics := lists.Distinct(lists.Map(starts, func(s start) string { return s.was.Topic }))
 	c, err := e.Observe(ctx, cluster.Scope{Topics: topics, Configs: true})
@@ -47,34 +47,34 @@ func (e *Executor) awaitThrottle(ctx context.Context, edits []cluster.ConfigEdit
 	return slices.DeleteFunc(starts, func(s start) bool { return s.outdatedBy(e.Run.Moves[s.move].In(c)) })
 }
 
-// probe waits until the brokers have applied all that was written, and returns those that have not. A busy ZooKeeper
+// sentinel waits until the brokers have applied all that was written, and returns those that have not. A busy ZooKeeper
 // broker takes seconds over that, and shows a topic's config before it has. But it applies configs in order, and shows
 // a key of its own only then. The key goes at once, since kafka-configs.sh cannot alter a broker that has it.
-func (e *Executor) probe(ctx context.Context, brokers []int32) map[cluster.Resource]error {
+func (e *Executor) sentinel(ctx context.Context, brokers []int32) map[cluster.Resource]error {
 	late := map[cluster.Resource]error{}
 	for _, value := range []string{"true", ""} {
-		probes := throttle.Probes(brokers, value)
-		unwritten := e.Configure(context.WithoutCancel(ctx), probes)
+		sentinels := throttle.Sentinels(brokers, value)
+		unwritten := e.Configure(context.WithoutCancel(ctx), sentinels)
 		refused := admin.ConfigError(unwritten)
 		if errors.Is(refused, cluster.ErrRefused) {
-			e.tellOnce("probe", fmt.Sprintf("Warning: each move waits %s for brokers to apply its throttle, "+
+			e.tellOnce("sentinel", fmt.Sprintf("Warning: each move waits %s for brokers to apply its throttle, "+
 				"since they cannot be asked: %v.", units.Duration(admin.LongLag), refused))
 			_ = e.Sleep(ctx, admin.LongLag)
 		}
-		probes = slices.DeleteFunc(probes, func(probe cluster.ConfigEdit) bool {
-			if err := unwritten[probe.Resource]; err != nil && !errors.Is(err, cluster.ErrRefused) {
-				late[probe.Resource] = err
+		sentinels = slices.DeleteFunc(sentinels, func(sentinel cluster.ConfigEdit) bool {
+			if err := unwritten[sentinel.Resource]; err != nil && !errors.Is(err, cluster.ErrRefused) {
+				late[sentinel.Resource] = err
 			}
-			return unwritten[probe.Resource] != nil
+			return unwritten[sentinel.Resource] != nil
 		})
-		c, err := e.AwaitEdits(ctx, probes, admin.WorstLag)
-		for i, probe := range probes {
+		c, err := e.AwaitEdits(ctx, sentinels, admin.WorstLag)
+		for i, sentinel := range sentinels {
 			if err != nil {
-				late[probe.Resource] = err
-			} else if !c.Configs.ShowsAll(probes[i : i+1]) {
-				late[probe.Resource] = errLate
-				e.tellOnce(probe.String(), fmt.Sprintf("Broker %d has not applied its throttle within %s, "+
-					"so its moves wait until it has.", probe.Broker, units.Duration(admin.WorstLag)))
+				late[sentinel.Resource] = err
+			} else if !c.Configs.ShowsAll(sentinels[i : i+1]) {
+				late[sentinel.Resource] = errLate
+				e.tellOnce(sentinel.String(), fmt.Sprintf("Broker %d has not applied its throttle within %s, "+
+					"so its moves wait until it has.", sentinel.Broker, units.Duration(admin.WorstLag)))
 			}
 		}
 	}

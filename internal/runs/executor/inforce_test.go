@@ -13,37 +13,37 @@ import (
 	"kafka/internal/testkit/sketch"
 )
 
-// probedRun moves orders-0 to broker 4, and calls meanwhile while it first probes the brokers.
-func probedRun(s *sim.Simulation, meanwhile func()) *journal.Run {
+// awaitingRun moves orders-0 to broker 4, and calls meanwhile while it first waits for the brokers.
+func awaitingRun(s *sim.Simulation, meanwhile func()) *journal.Run {
 	s.OnZooKeeper(500 * time.Millisecond)
-	probed := false
+	sent := false
 	s.Meanwhile = func(_ *sim.Actor, _ string, items any) {
 		edits, _ := items.([]cluster.ConfigEdit)
-		if !probed && slices.ContainsFunc(edits, func(e cluster.ConfigEdit) bool { return e.Key == cluster.ProbeKey }) {
-			probed = true
+		if !sent && slices.ContainsFunc(edits, func(e cluster.ConfigEdit) bool { return e.Key == cluster.SentinelKey }) {
+			sent = true
 			meanwhile()
 		}
 	}
 	o := operate(s, "run", sketch.Plan("orders-0 4"), nil, fixed(10*mb, 1))
 	run := o.finish()
 	s.Want("error", o.err, nil)
-	s.Want("probed", probed, true)
+	s.Want("sent", sent, true)
 	s.Want("configs left", len(s.Configs()), 0)
 	return run
 }
 
-func TestAPartitionChangedDuringAProbeIsLeftAlone(t *testing.T) {
+func TestAPartitionChangedDuringASentinelIsLeftAlone(t *testing.T) {
 	s := fourBrokers(t)
 	p := s.Add("orders", 50*mb, 0, 1, 2)
-	run := probedRun(s, func() { s.Settle(p, []int32{1}) })
+	run := awaitingRun(s, func() { s.Settle(p, []int32{1}) })
 	s.Want("phase", run.Moves[0].Status.Phase, journal.Changed)
 	s.Want("begun", len(s.Submitted), 0)
 }
 
-func TestARunStoppedDuringAProbeStartsNothing(t *testing.T) {
+func TestARunStoppedDuringASentinelStartsNothing(t *testing.T) {
 	s := fourBrokers(t)
 	s.Add("orders", 50*mb, 0, 1)
-	run := probedRun(s, func() {
+	run := awaitingRun(s, func() {
 		for _, edit := range marker.Remove(s.State(), "run") {
 			s.Set(edit.Resource, edit.Key, "")
 		}
@@ -52,19 +52,19 @@ func TestARunStoppedDuringAProbeStartsNothing(t *testing.T) {
 	s.Want("begun", len(s.Submitted), 0)
 }
 
-func TestAThrottleClearedDuringAProbeIsWrittenAgain(t *testing.T) {
+func TestAThrottleClearedDuringASentinelIsWrittenAgain(t *testing.T) {
 	s := fourBrokers(t)
 	s.Add("orders", 50*mb, 0, 1)
-	run := probedRun(s, func() {
+	run := awaitingRun(s, func() {
 		s.Set(sim.TopicResource("orders"), cluster.LeaderListKey, "")
 		s.Set(sim.BrokerResource(4), cluster.FollowerRateKey, "")
 	})
 	s.Want("state", run.State, journal.Finished)
 }
 
-func probesIn(s *sim.Simulation) (brokers []int32) {
+func sentinelsIn(s *sim.Simulation) (brokers []int32) {
 	for resource, settings := range s.Configs() {
-		if settings[cluster.ProbeKey] != "" {
+		if settings[cluster.SentinelKey] != "" {
 			brokers = append(brokers, resource.Broker)
 		}
 	}
@@ -72,7 +72,7 @@ func probesIn(s *sim.Simulation) (brokers []int32) {
 }
 
 // The simulation objects to a copy that begins before a broker has applied its throttle.
-func TestAMoveWaitsForLateBrokersAndLeavesNoProbe(t *testing.T) {
+func TestAMoveWaitsForLateBrokersAndLeavesNoSentinel(t *testing.T) {
 	for _, detach := range []bool{false, true} {
 		s := fourBrokers(t)
 		s.OnZooKeeper(2 * time.Second)
@@ -84,19 +84,19 @@ func TestAMoveWaitsForLateBrokersAndLeavesNoProbe(t *testing.T) {
 		settings.Detach = detach // the second run finds its rates in place
 		operate(s, "second", sketch.Plan("orders-1 4"), nil, settings)
 		s.RunUntil("both moves", func() bool { return len(s.Submitted) == 2 })
-		s.Want("probes beside the moves", probesIn(s), "[]")
+		s.Want("sentinels beside the moves", sentinelsIn(s), "[]")
 	}
 }
 
-func TestAnInterruptedRunLeavesNoProbe(t *testing.T) {
+func TestAnInterruptedRunLeavesNoSentinel(t *testing.T) {
 	s := fourBrokers(t)
 	s.OnZooKeeper(3 * time.Second)
 	s.Add("orders", 50*mb, 0, 1)
 	o := operate(s, "run", sketch.Plan("orders-0 4"), nil, fixed(10*mb, 1))
-	s.RunUntil("the probe", func() bool { return len(probesIn(s)) > 0 })
+	s.RunUntil("the sentinel", func() bool { return len(sentinelsIn(s)) > 0 })
 	o.interrupt()
 	s.Want("state", o.finish().State, journal.Unfinished)
-	s.Want("probes", probesIn(s), "[]")
+	s.Want("sentinels", sentinelsIn(s), "[]")
 	s.Want("begun", s.Submitted, "[]")
 }
 
@@ -118,10 +118,10 @@ func TestABrokerThatAppliesNothingIsNamedAndHoldsOnlyItsOwnMoves(t *testing.T) {
 	s.Want("state", o.finish().State, journal.Finished)
 }
 
-func TestWhereProbesAreRefusedARunSaysSoAndWaitsBlind(t *testing.T) {
+func TestWhereSentinelsAreRefusedARunSaysSoAndWaitsBlind(t *testing.T) {
 	s := fourBrokers(t)
 	s.OnZooKeeper(2 * time.Second)
-	s.RefusesKey = cluster.ProbeKey
+	s.RefusesKey = cluster.SentinelKey
 	s.Set(sim.BrokerResource(1), cluster.LeaderRateKey, "10000000")
 	s.Set(sim.BrokerResource(1), cluster.FollowerRateKey, "10000000")
 	s.Set(sim.BrokerResource(4), cluster.LeaderRateKey, "10000000")

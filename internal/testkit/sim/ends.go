@@ -1,0 +1,32 @@
+package sim
+
+import (
+	"context"
+	"time"
+
+	"kafka/internal/cluster"
+)
+
+// ReadEnds answers at once, with offsets that count bytes.
+func (a *Actor) ReadEnds(_ context.Context, query cluster.EndsQuery) <-chan cluster.Ends {
+	answer := make(chan cluster.Ends, 1)
+	var ends cluster.Ends
+	if !a.Broker(query.Broker).Dead {
+		ends.Took = time.Millisecond
+		for _, tp := range query.Held {
+			ends.LogEnds = append(ends.LogEnds, a.logEnd(a.Find(tp), query.Broker))
+		}
+		for _, tp := range query.Led {
+			ends.HighWatermarks = append(ends.HighWatermarks, a.logEnd(a.Find(tp), query.Broker))
+		}
+	}
+	answer <- ends
+	return answer
+}
+
+func (s *Simulation) logEnd(p *Partition, broker int32) int64 {
+	if p == nil || p.copies[broker].dir == "" {
+		return cluster.Unknown
+	}
+	return max(p.SizeBytes-p.copies[broker].behind, 0)
+}
