@@ -2,18 +2,22 @@ package commands
 
 import (
 	"cmp"
+	"context"
 	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"kafka/commands/internal/console"
+	"kafka/internal/cluster"
 	"kafka/internal/exit"
 	"kafka/internal/formats/units"
 	"kafka/internal/heal"
 	"kafka/internal/health"
+	"kafka/internal/load/latency"
 	"kafka/internal/planner"
 	"kafka/internal/policies"
 	"kafka/internal/runs"
+	"kafka/internal/runs/admin"
 	"kafka/render"
 )
 
@@ -24,6 +28,9 @@ func (a *app) statusCommand() *cli.Command {
 		Description: `Shows brokers, racks, disks, the balance score and the moves in flight, then
 each finding with the command that mends it. It changes nothing. The exit
 code is 4 when data or availability is at risk.
+
+For under half a second it also times live writes, from their offsets, and
+warns of a broker that makes them wait.
 
 --wait returns once every replica is in sync and its broker answers, and
 keeps trying while the cluster cannot be reached.
@@ -62,12 +69,20 @@ func (a *app) status(c *cli.Context) error {
 		return err
 	}
 	var source policies.Source
-	watch := health.Watch{Say: a.Say, Complete: source.Load, Dial: func() (health.Link, error) {
+	var kafka admin.Admin
+	var times latency.Reading
+	complete := func(ctx context.Context, state *cluster.Cluster) (err error) {
+		if times, err = latency.Measure(ctx, kafka, state, latency.Glance); err != nil {
+			return err
+		}
+		return source.Load(ctx, state)
+	}
+	watch := health.Watch{Say: a.Say, Complete: complete, Dial: func() (health.Link, error) {
 		link, err := a.Connect(c)
 		if err != nil {
 			return nil, err
 		}
-		source = a.Policies(link, standIn)
+		source, kafka = a.Policies(link, standIn), admin.New(link)
 		return link.Onlooker(), nil
 	}}
 	state, err := watch.Look(c.Context, c.Bool("wait"), c.Duration("max-wait"))
@@ -86,7 +101,7 @@ func (a *app) status(c *cli.Context) error {
 	if !c.IsSet("min-free") {
 		minFree = state.Policy.MinFree(minFree)
 	}
-	report := health.Assess(state, planner.Score(state, nil, nil), minFree)
+	report := health.Assess(state, times, planner.Score(state, nil, nil), minFree)
 	report.Heal = heal.Outlook(state, time.Now(), minFree)
 	if c.Bool("prometheus") {
 		return render.Prometheus(a.Out.W, report)

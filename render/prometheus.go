@@ -52,6 +52,7 @@ func Prometheus(w io.Writer, r health.Report) error {
 		func(b health.Broker) int64 { return int64(b.OutOfSync) })
 	brokers("leaders", "Partitions that the broker leads.", func(b health.Broker) int64 { return int64(b.Leaders) })
 	brokers("size_bytes", "Bytes of logs on the broker.", func(b health.Broker) int64 { return b.SizeBytes })
+	g.latency(r.Brokers)
 
 	dirs := func(name, help string, value func(health.Dir) int64) {
 		g.family("log_dir_"+name, help)
@@ -72,6 +73,30 @@ func Prometheus(w io.Writer, r health.Report) error {
 		g.healing(*r.Heal)
 	}
 	return g.out.Flush()
+}
+
+// latency leaves out what is unknown, so that no alert takes a broker without traffic for a quick one.
+func (g *gauges) latency(brokers []health.Broker) {
+	g.family("broker_slow", "1 when the broker makes writes wait; absent when there was nothing to judge by.")
+	for _, b := range brokers {
+		if b.Known() {
+			g.sample(oneIf(b.Slow), "broker", fmt.Sprint(b.ID))
+		}
+	}
+	seconds := func(name, help string, millis func(health.Broker) int64) {
+		g.family("broker_"+name+"_seconds", help)
+		for _, b := range brokers {
+			if millis(b) >= 0 {
+				g.write(fmt.Sprint(float64(millis(b))/1000), "broker", fmt.Sprint(b.ID))
+			}
+		}
+	}
+	seconds("commit", "The longest that a write which the broker leads was seen to wait for its followers.",
+		func(b health.Broker) int64 { return b.CommitMillis })
+	seconds("follow", "The longest that the broker was seen to take to fetch a write.",
+		func(b health.Broker) int64 { return b.FollowMillis })
+	seconds("answer", "The longest that the broker took to answer.",
+		func(b health.Broker) int64 { return b.AnswerMillis })
 }
 
 const upHelp = "1 when the cluster could be read; 0 when not, and then there is no other series."
@@ -102,14 +127,17 @@ func (g *gauges) single(name, help string, value int64) {
 
 // sample takes labels as names and values in turn, and leaves out a value that is unknown.
 func (g *gauges) sample(value int64, labels ...string) {
-	if value < 0 {
-		return
+	if value >= 0 {
+		g.write(fmt.Sprint(value), labels...)
 	}
+}
+
+func (g *gauges) write(value string, labels ...string) {
 	pairs := []string{metricLabel("cluster_id", g.cluster)}
 	for i := 0; i < len(labels); i += 2 {
 		pairs = append(pairs, metricLabel(labels[i], labels[i+1]))
 	}
-	_, _ = fmt.Fprintf(g.out, "%s{%s} %d\n", g.name, strings.Join(pairs, ","), value)
+	_, _ = fmt.Fprintf(g.out, "%s{%s} %s\n", g.name, strings.Join(pairs, ","), value)
 }
 
 var labelEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`)

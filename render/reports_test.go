@@ -11,6 +11,7 @@ import (
 
 	"kafka/internal/health"
 	"kafka/internal/health/diskusage"
+	"kafka/internal/load/latency"
 	"kafka/internal/placement/preflight"
 	"kafka/internal/testkit/sketch"
 )
@@ -93,7 +94,7 @@ func TestDiskUsageReports(t *testing.T) {
 }
 
 func TestStatusReport(t *testing.T) {
-	report := health.Assess(sketch.Cluster(troubledCluster), 40, 0.2)
+	report := health.Assess(sketch.Cluster(troubledCluster), latency.Reading{}, 40, 0.2)
 	sameAsSaved(t, "status", func(terminal Terminal) { Status(terminal, report, false) })
 }
 
@@ -101,7 +102,7 @@ func TestPrometheusEscapesLabelsAndOmitsTheUnknown(t *testing.T) {
 	c := sketch.Cluster(troubledCluster)
 	c.Brokers[0].Rack = "a\"} 1\nb\\"
 	var out strings.Builder
-	if err := Prometheus(&out, health.Assess(c, 40, 0.2)); err != nil {
+	if err := Prometheus(&out, health.Assess(c, latency.Reading{}, 40, 0.2)); err != nil {
 		t.Fatal(err)
 	}
 	for _, want := range []string{

@@ -1,8 +1,11 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
+	"time"
 
 	"kafka/internal/formats/units"
 	"kafka/internal/health"
@@ -36,7 +39,9 @@ func printBrokerStates(t Terminal, brokers []health.Broker) {
 	var rows [][]string
 	for _, b := range brokers {
 		state := b.State
-		if state == health.Up && b.OutOfSync > 0 {
+		if state == health.Up && b.Slow {
+			state = "slow"
+		} else if state == health.Up && b.OutOfSync > 0 {
 			state = "behind"
 		}
 		rows = append(rows, append([]string{
@@ -68,6 +73,7 @@ func printStatusSummary(t Terminal, r health.Report) {
 		balance += "; `kafka plan` previews a rebalance"
 	}
 	t.field("Balance", balance)
+	t.field("Latency", commitTimes(r.Brokers))
 	var moves []string
 	if r.Moves.Partitions > 0 {
 		moves = append(moves, units.Count(r.Moves.Partitions, "partition"))
@@ -93,6 +99,20 @@ func printStatusSummary(t Terminal, r health.Report) {
 	if r.Heal != nil {
 		t.field("Heal", healLines(*r.Heal)...)
 	}
+}
+
+func commitTimes(brokers []health.Broker) string {
+	timed := lists.Filter(brokers, func(b health.Broker) bool { return b.CommitMillis >= 0 })
+	if len(timed) == 0 {
+		return "unknown, since no write was seen"
+	}
+	worst := slices.MaxFunc(timed, func(a, b health.Broker) int { return cmp.Compare(a.CommitMillis, b.CommitMillis) })
+	text := fmt.Sprintf("writes took up to %s to commit, on broker %d",
+		units.Latency(time.Duration(worst.CommitMillis)*time.Millisecond), worst.ID)
+	if len(timed) < len(brokers) {
+		text += "; unknown on " + units.Count(len(brokers)-len(timed), "broker")
+	}
+	return text
 }
 
 func printFinding(t Terminal, f health.Finding, all bool) {

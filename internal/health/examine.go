@@ -8,6 +8,7 @@ import (
 	"kafka/internal/cluster/disks"
 	"kafka/internal/formats/units"
 	"kafka/internal/lists"
+	"kafka/internal/load/latency"
 	"kafka/internal/placement"
 )
 
@@ -23,6 +24,7 @@ type examination struct {
 	partitions   map[string][]*cluster.Partition
 	mostReplicas int
 	minFree      float64
+	suspects     []latency.Suspect
 }
 
 func examine(c *cluster.Cluster) *examination {

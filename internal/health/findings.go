@@ -74,6 +74,7 @@ var checks = []check{
 	{UnderReplicated, true, func(e *examination) Finding { return e.catchUp(UnderReplicated, "under-replicated") }},
 	{FullDisks, true, func(e *examination) Finding { return e.disksWithFree(0, fullBelow) }},
 	{FillingDisks, false, func(e *examination) Finding { return e.disksWithFree(fullBelow, e.minFree) }},
+	{SlowBrokers, false, (*examination).slowBrokers},
 	{VotersBehind, false, (*examination).votersBehind},
 	{BlockedMoves, false, (*examination).blockedMoves},
 	{UnfinishedRuns, false, (*examination).unfinishedRuns},

@@ -9,6 +9,7 @@ import (
 	"kafka/internal/cluster/disks"
 	"kafka/internal/heal"
 	"kafka/internal/lists"
+	"kafka/internal/load/latency"
 	"kafka/internal/runs/marker"
 )
 
@@ -54,6 +55,7 @@ type Broker struct {
 	TotalBytes       int64  `json:"total_bytes"`
 	UsableBytes      int64  `json:"usable_bytes"`
 	Dirs             []Dir  `json:"log_dirs"`
+	Latency
 }
 
 // Dir is one log dir.
@@ -79,10 +81,12 @@ type Moves struct {
 	BytesLeft  int64 `json:"bytes_left"`
 }
 
-// Assess judges a full observation. A disk with less than minFree of its size free is filling.
-func Assess(c *cluster.Cluster, balanceScore int, minFree float64) Report {
+// Assess judges a full observation, and what a probe read of it, which may be nothing.
+// A disk with less than minFree of its size free is filling.
+func Assess(c *cluster.Cluster, times latency.Reading, balanceScore int, minFree float64) Report {
 	e := examine(c)
 	e.minFree = minFree
+	e.time(times)
 	r := Report{
 		ClusterID: c.ID, BalanceScore: balanceScore, Topics: len(c.TopicNames()), Partitions: len(c.Partitions),
 		Brokers: e.brokers, Racks: racksOf(e.brokers), Moves: e.moves, Runs: marker.Runs(c),

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"kafka/internal/cluster"
+	"kafka/internal/load/latency"
 	"kafka/internal/testkit/sketch"
 )
 
@@ -70,7 +71,7 @@ func TestFindings(t *testing.T) {
 		{"t-0 1\nt-1 1\nt-2 1\nt-3 2", "", nil}, // no reordering would help
 	} {
 		c := sketch.Cluster(brokers + tc.cluster)
-		r := Assess(c, 100, 0.2)
+		r := Assess(c, latency.Reading{}, 100, 0.2)
 		if got := summary(r); !slices.Equal(got, tc.want) ||
 			r.AtRisk != strings.Contains(strings.Join(tc.want, ""), "!") {
 			t.Errorf("%q\ngot  %q, at risk %v\nwant %q", tc.cluster, got, r.AtRisk, tc.want)
@@ -82,7 +83,7 @@ func TestFindings(t *testing.T) {
 }
 
 func TestAReplicaOnAFailedDiskIsNotExpectedToCatchUp(t *testing.T) {
-	r := Assess(sketch.Cluster(brokers+"t-0 1,2 offline=2"), 100, 0.2)
+	r := Assess(sketch.Cluster(brokers+"t-0 1,2 offline=2"), latency.Reading{}, 100, 0.2)
 	if len(r.Findings) != 1 || !strings.Contains(r.Findings[0].Advice, "failed disk of broker 2") {
 		t.Errorf("got %+v", r.Findings)
 	}
@@ -93,18 +94,18 @@ func TestFindingsInConfigs(t *testing.T) {
 	c.Configs.Brokers = map[int32]cluster.Settings{1: {cluster.LeaderRateKey: "1000"}}
 	c.Configs.Default = cluster.Settings{"kafka.reassign.run.r1.kafka7": "", cluster.LeaderRateKey: "5000"}
 	want := []string{"unfinished_runs kafka reassign --resume", "stale_throttles kafka verify"}
-	if got := summary(Assess(c, 100, 0.2)); !slices.Equal(got, want) {
+	if got := summary(Assess(c, latency.Reading{}, 100, 0.2)); !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
 	c.Configs.Denied, want[1] = cluster.ErrDenied, "unread_configs kafka connection"
-	if got := summary(Assess(c, 100, 0.2)); !slices.Equal(got, want) {
+	if got := summary(Assess(c, latency.Reading{}, 100, 0.2)); !slices.Equal(got, want) {
 		t.Errorf("without the ACL, got %q", got)
 	}
 }
 
 func TestMovesCountWhatIsLeft(t *testing.T) {
 	c := sketch.Cluster(brokers + "t-0 1,3,2 size=100 adding=3 removing=2 log=3:/d:30\nt-1 1 size=10 future=1:/e:4")
-	if got := Assess(c, 100, 0.2).Moves; got != (Moves{Partitions: 1, DirMoves: 1, BytesLeft: 76}) {
+	if got := Assess(c, latency.Reading{}, 100, 0.2).Moves; got != (Moves{Partitions: 1, DirMoves: 1, BytesLeft: 76}) {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -112,6 +113,6 @@ func TestMovesCountWhatIsLeft(t *testing.T) {
 func BenchmarkAssess200000Partitions(b *testing.B) {
 	c := sketch.Large(200, 200_000)
 	for b.Loop() {
-		Assess(c, 100, 0.2)
+		Assess(c, latency.Reading{}, 100, 0.2)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"kafka/internal/cluster"
+	"kafka/internal/load/latency"
 	"kafka/internal/testkit/sketch"
 )
 
@@ -20,7 +21,7 @@ func TestControllersThatAreBehindAreNamed(t *testing.T) {
 	} {
 		c := sketch.Cluster("broker 1 /d=1TB:1TB\nt-0 1")
 		c.Quorum = &cluster.Quorum{Now: now, Leader: test.active, Voters: []cluster.Voter{{ID: 101}, {ID: 102}, {ID: 103}}}
-		findings := Assess(c, 100, 0.2).Findings
+		findings := Assess(c, latency.Reading{}, 100, 0.2).Findings
 		if !slices.ContainsFunc(findings, func(f Finding) bool { return f.Text == test.want }) {
 			t.Errorf("%s: got %+v, want %q", name, findings, test.want)
 		}

@@ -7,6 +7,7 @@ import (
 
 	"kafka/internal/cluster"
 	"kafka/internal/formats/policy"
+	"kafka/internal/load/latency"
 	"kafka/internal/testkit/sketch"
 )
 
@@ -34,7 +35,7 @@ func TestNobodyWaitsForAnObserver(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if r := Assess(c, 100, 0.2); !r.InSync || r.AtRisk || r.Brokers[1].OutOfSync > 0 {
+	if r := Assess(c, latency.Reading{}, 100, 0.2); !r.InSync || r.AtRisk || r.Brokers[1].OutOfSync > 0 {
 		t.Errorf("got %+v", r)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"kafka/internal/formats/policy"
+	"kafka/internal/load/latency"
 	"kafka/internal/testkit/sketch"
 )
 
@@ -34,7 +35,7 @@ func TestEachBrokenRuleIsAFindingWithItsCure(t *testing.T) {
 		if c.Policy, err = policy.Parse("p", []byte(tc.text)); err != nil {
 			t.Fatal(err)
 		}
-		r, got := Assess(c, 100, 0.2), ""
+		r, got := Assess(c, latency.Reading{}, 100, 0.2), ""
 		if i := slices.IndexFunc(r.Findings, func(f Finding) bool { return f.Kind == tc.kind }); i >= 0 {
 			f := r.Findings[i]
 			got = fmt.Sprint(f.Brokers, " ", f.Text, " ", f.Advice, " ", f.Command)
@@ -48,7 +49,7 @@ func TestEachBrokenRuleIsAFindingWithItsCure(t *testing.T) {
 func TestAnUnreadPolicyIsAFinding(t *testing.T) {
 	c := sketch.Cluster("broker 1\na-0 1")
 	c.PolicyUnread = errors.New("it has no leader")
-	if f := Assess(c, 100, 0.2).Findings; len(f) != 1 || f[0].Kind != UnreadPolicy {
+	if f := Assess(c, latency.Reading{}, 100, 0.2).Findings; len(f) != 1 || f[0].Kind != UnreadPolicy {
 		t.Errorf("got %+v", f)
 	}
 }

@@ -3,6 +3,7 @@ package health
 import (
 	"testing"
 
+	"kafka/internal/load/latency"
 	"kafka/internal/testkit/sketch"
 )
 
@@ -12,7 +13,7 @@ func TestStatusJudgesRacksAsThePlannerDoes(t *testing.T) {
 		sites + "t-0 1,2,3,4":       RackViolations,
 		sites + "broker 6\nt-0 1,2": RacklessBrokers,
 	} {
-		if found := Assess(sketch.Cluster(text), 100, 0.2).Findings; len(found) != 1 || found[0].Kind != want {
+		if found := Assess(sketch.Cluster(text), latency.Reading{}, 100, 0.2).Findings; len(found) != 1 || found[0].Kind != want {
 			t.Errorf("got %+v, want %s", found, want)
 		}
 	}
