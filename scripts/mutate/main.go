@@ -1,4 +1,4 @@
-// Mutate removes each safety rule in mutations.yaml, one at a time, and checks that a unit test then fails.
+// Mutate removes each safety rule in mutations.yaml, one at a time, and checks that a test then fails.
 // Run it from the top of the tree, which it does not change. An argument picks the rules whose names contain it.
 package main
 
@@ -76,10 +76,10 @@ func (m mutation) try() error {
 	if err != nil {
 		return err
 	}
-	if output, err := m.test(); err != nil {
+	if output, err := m.test(""); err != nil {
 		return fmt.Errorf("its tests fail with the rule in place: %w\n%s", err, output)
 	}
-	switch output, err := m.test("-overlay", overlay); {
+	switch output, err := m.test("-overlay=" + overlay); {
 	case err == nil:
 		return errSurvived
 	case !bytes.Contains(output, []byte("--- FAIL")):
@@ -90,7 +90,11 @@ func (m mutation) try() error {
 
 // writeOverlay returns the path of a file that makes the go command see the mutated source.
 func (m mutation) writeOverlay(dir string) (string, error) {
-	source, err := os.ReadFile(m.File)
+	file, err := filepath.Abs(m.File)
+	if err != nil {
+		return "", err
+	}
+	source, err := os.ReadFile(file)
 	if err != nil {
 		return "", err
 	}
@@ -98,13 +102,15 @@ func (m mutation) writeOverlay(dir string) (string, error) {
 		return "", fmt.Errorf("%s has its text %d times, and not once; update scripts/mutate/mutations.yaml", m.File, count)
 	}
 	mutated, overlay := filepath.Join(dir, "mutated.go"), filepath.Join(dir, "overlay.json")
-	replacements, err := json.Marshal(map[string]any{"Replace": map[string]string{m.File: mutated}})
+	replacements, err := json.Marshal(map[string]any{"Replace": map[string]string{file: mutated}})
 	return overlay, errors.Join(err,
 		os.WriteFile(mutated, []byte(strings.Replace(string(source), m.Text, m.Becomes, 1)), 0o600),
 		os.WriteFile(overlay, replacements, 0o600))
 }
 
-func (m mutation) test(flags ...string) ([]byte, error) {
-	args := append([]string{"test", "-vet=off", "-failfast", "-timeout=5m", "-run", m.Run}, flags...)
-	return exec.Command("go", append(args, m.Package)...).CombinedOutput()
+// test gives the flag through GOFLAGS, so that it also holds for a binary that a test builds.
+func (m mutation) test(flag string) ([]byte, error) {
+	test := exec.Command("go", "test", "-count=1", "-vet=off", "-failfast", "-timeout=5m", "-run", m.Run, m.Package)
+	test.Env = append(os.Environ(), "GOFLAGS="+os.Getenv("GOFLAGS")+" "+flag, "KAFKA_TEST_BINARY=")
+	return test.CombinedOutput()
 }

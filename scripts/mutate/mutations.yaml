@@ -147,3 +147,10 @@
   becomes: 'd.Open()'
   package: ./internal/runs/executor
   run: TestAGrowthThatIsCancelled|TestOneLook
+
+- rule: A throttle list is set whole, never with APPEND
+  file: wire/configs.go
+  text: 'kmsg.IncrementalAlterConfigOpSet'
+  becomes: 'kmsg.IncrementalAlterConfigOpAppend'
+  package: ./integration
+  run: TestPartialFailureIsReported # on the fake cluster, so it starts no broker
