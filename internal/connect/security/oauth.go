@@ -1,11 +1,14 @@
 package security
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/tls"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"strings"
@@ -22,6 +25,7 @@ const (
 	bearerRetriever = "JwtBearerJwtRetriever"
 	bearerGrant     = "urn:ietf:params:oauth:grant-type:jwt-bearer"
 	bearerAssertion = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer"
+	maxAnswerBytes  = 1 << 20
 )
 
 // oauthClient says where an OAUTHBEARER token comes from.
@@ -191,7 +195,7 @@ func (c oauthClient) withoutSecrets(err error) error {
 }
 
 // kafkaDialect departs from the OAuth standard where Kafka's client does: it sends the secret without URL
-// encoding unless told to, and takes every answer for JSON.
+// encoding unless told to, takes every answer for JSON, and makes do with an ID token.
 type kafkaDialect struct {
 	client oauthClient
 	next   http.RoundTripper
@@ -204,8 +208,29 @@ func (d kafkaDialect) RoundTrip(request *http.Request) (*http.Response, error) {
 		request.SetBasicAuth(d.client.id, d.client.secret)
 	}
 	response, err := d.next.RoundTrip(request)
-	if err == nil {
-		response.Header.Set("Content-Type", "application/json")
+	if err != nil {
+		return nil, err
 	}
-	return response, err
+	defer func(body io.Closer) { _ = body.Close() }(response.Body)
+	answer, err := io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes))
+	if err != nil {
+		return nil, err
+	}
+	response.Header.Set("Content-Type", "application/json")
+	response.Body = io.NopCloser(bytes.NewReader(withIDToken(answer)))
+	return response, nil
+}
+
+// withIDToken returns the answer with its id_token as the access_token, if it has no other.
+func withIDToken(answer []byte) []byte {
+	var fields map[string]any
+	if json.Unmarshal(answer, &fields) != nil || fields["id_token"] == nil {
+		return answer
+	}
+	if access, _ := fields["access_token"].(string); strings.TrimSpace(access) != "" {
+		return answer
+	}
+	fields["access_token"] = fields["id_token"]
+	answer, _ = json.Marshal(fields) // it came from JSON
+	return answer
 }

@@ -95,3 +95,21 @@ func TestALoginThatWeLackIsNamed(t *testing.T) {
 		wantError(t, s.Check(), want+", which is not supported")
 	}
 }
+
+func TestAnIDTokenStandsInForAnAccessToken(t *testing.T) {
+	for answer, want := range map[string]string{
+		`{"id_token":"identity","expires_in":60}`:         "identity",
+		`{"access_token":" ","id_token":"identity"}`:      "identity",
+		`{"access_token":"access","id_token":"identity"}`: "access",
+	} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, answer) }))
+		defer server.Close()
+		mechanism, err := oauthSettings(KeyTokenEndpoint, server.URL, KeyClientID, "mover", KeyClientSecret, "s").SASL()
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _, sent, err := mechanism.Authenticate(t.Context(), "b:1"); !strings.Contains(string(sent), "Bearer "+want+"\x01") {
+			t.Errorf("%s: got %q, %v", answer, sent, err)
+		}
+	}
+}
