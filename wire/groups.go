@@ -4,14 +4,19 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"kafka/internal/cluster"
+	"kafka/internal/connect/security"
 	"kafka/internal/formats/units"
 )
+
+// groupsAtOnce is how many groups' offsets are asked for before the first answer. Thousands may be abandoned.
+const groupsAtOnce = 16
 
 // Version 7 is the last to ask for one group, and names its topics.
 type offsetsOfOneGroup struct{ *kmsg.OffsetFetchRequest }
@@ -27,7 +32,7 @@ type coordinated struct {
 	err    error
 }
 
-// Groups returns the consumer groups, less those whose members have all left. The error says which are missing.
+// Groups returns the consumer groups and the share groups. The error says which are missing.
 func (c *Client) Groups(ctx context.Context) (groups []cluster.Group, err error) {
 	denied := 0
 	for _, found := range inParallel(c.LiveBrokers(), func(id int32) *coordinated { return c.groupsOn(ctx, id) }) {
@@ -35,6 +40,9 @@ func (c *Client) Groups(ctx context.Context) (groups []cluster.Group, err error)
 	}
 	if denied > 0 {
 		err = fmt.Errorf("this login needs the ACL Describe on %s", units.Count(denied, "consumer group"))
+		if security.IsIAM(c.config.SASL) {
+			err = fmt.Errorf("%w, which in IAM is kafka-cluster:DescribeGroup", err)
+		}
 	}
 	return groups, err
 }
@@ -45,12 +53,14 @@ func (c *Client) groupsOn(ctx context.Context, broker int32) *coordinated {
 	if !found.answered(err) || !found.took(listed.ErrorCode) {
 		return found
 	}
-	var classic, modern, others []string
+	var classic, modern, shared, others []string
 	for _, g := range listed.Groups {
 		switch kind := strings.ToLower(g.GroupType); {
-		case g.ProtocolType == "": // its consumers choose their own partitions, and are no members
+		case g.GroupState == "Dead":
+		case kind == "share":
+			shared = append(shared, g.Group)
+		case g.GroupState == "Empty": // consumers that choose their own partitions are no members, and may commit
 			others = append(others, g.Group)
-		case hasLeft(g.GroupState) || kind == "share":
 		case kind == "consumer":
 			modern = append(modern, g.Group)
 		case g.ProtocolType == "consumer":
@@ -61,15 +71,10 @@ func (c *Client) groupsOn(ctx context.Context, broker int32) *coordinated {
 	}
 	others = append(others, found.describeClassic(ctx, classic)...)
 	found.describeModern(ctx, modern)
-	for _, group := range others {
-		if !found.readCommitted(ctx, group) {
-			break
-		}
-	}
+	found.describeShared(ctx, shared)
+	found.readCommitted(ctx, others)
 	return found
 }
-
-func hasLeft(state string) bool { return state == "Empty" || state == "Dead" }
 
 func (f *coordinated) answered(err error) bool {
 	if err != nil {
@@ -95,7 +100,7 @@ func assign(g *cluster.Group, topic string, partitions []int32) {
 	}
 }
 
-// describeClassic returns the groups that are between two assignments.
+// describeClassic returns the groups whose members have no assignment.
 func (f *coordinated) describeClassic(ctx context.Context, names []string) (rest []string) {
 	if len(names) == 0 {
 		return nil
@@ -107,7 +112,7 @@ func (f *coordinated) describeClassic(ctx context.Context, names []string) (rest
 		return nil
 	}
 	for _, described := range response.Groups {
-		if !f.took(described.ErrorCode) || hasLeft(described.State) {
+		if !f.took(described.ErrorCode) || described.State == "Dead" {
 			continue
 		}
 		var g cluster.Group
@@ -151,14 +156,54 @@ func (f *coordinated) describeModern(ctx context.Context, names []string) {
 	}
 }
 
-// readCommitted reports whether the broker answered.
-func (f *coordinated) readCommitted(ctx context.Context, group string) bool {
-	request := kmsg.NewPtrOffsetFetchRequest()
-	request.Group = group
-	response, err := askBroker[*kmsg.OffsetFetchResponse](ctx, f.client, f.broker, offsetsOfOneGroup{request})
-	if !f.answered(err) {
-		return false
+func (f *coordinated) describeShared(ctx context.Context, names []string) {
+	if len(names) == 0 {
+		return
 	}
+	request := kmsg.NewPtrShareGroupDescribeRequest()
+	request.GroupIDs = names
+	response, err := askBroker[*kmsg.ShareGroupDescribeResponse](ctx, f.client, f.broker, request)
+	if !f.answered(err) {
+		return
+	}
+	for _, described := range response.Groups {
+		var g cluster.Group
+		for _, member := range described.Members {
+			for _, topic := range member.Assignment.TopicPartitions {
+				assign(&g, topic.Topic, topic.Partitions)
+			}
+		}
+		if f.took(described.ErrorCode) {
+			f.groups = append(f.groups, g)
+		}
+	}
+}
+
+// readCommitted stops at the first request that the broker does not answer.
+func (f *coordinated) readCommitted(ctx context.Context, names []string) {
+	type answer struct {
+		*kmsg.OffsetFetchResponse
+		err error
+	}
+	ask := func(group string) answer {
+		request := kmsg.NewPtrOffsetFetchRequest()
+		request.Group = group
+		response, err := askBroker[*kmsg.OffsetFetchResponse](ctx, f.client, f.broker, offsetsOfOneGroup{request})
+		return answer{response, err}
+	}
+	for some := range slices.Chunk(names, groupsAtOnce) {
+		for _, each := range inParallel(some, ask) {
+			if !f.answered(each.err) {
+				return
+			}
+			if f.took(each.ErrorCode) {
+				f.groups = append(f.groups, committedIn(each.OffsetFetchResponse))
+			}
+		}
+	}
+}
+
+func committedIn(response *kmsg.OffsetFetchResponse) cluster.Group {
 	g := cluster.Group{Committed: map[cluster.TopicPartition]int64{}}
 	for _, topic := range response.Topics {
 		for _, p := range topic.Partitions {
@@ -167,8 +212,5 @@ func (f *coordinated) readCommitted(ctx context.Context, group string) bool {
 			}
 		}
 	}
-	if f.took(response.ErrorCode) {
-		f.groups = append(f.groups, g)
-	}
-	return true
+	return g
 }
