@@ -34,7 +34,7 @@ Examples:
 			console.TextFlag("", "snapshot", "judge this `FILE`, not the cluster"),
 			console.PresetFlag("", "min-free", "`PERCENT` of a disk to keep free", "20"),
 			console.PolicyFlag(""), console.LookbackFlag(""),
-			listFlag(whatIf, "add", "`N` more brokers, or RACK=N"),
+			listFlag(whatIf, "add", "`N` more brokers, or RACK=N, POOL=N, POOL/RACK=N"),
 			listFlag(whatIf, "remove", "without these `IDS`"),
 			console.TextFlag(whatIf, "growth", "`PERCENT` more data and traffic"),
 		}, paceFlags()),
@@ -55,11 +55,8 @@ func (a *app) capacity(c *cli.Context) error {
 		if total += count; total > capacity.MostAdded {
 			err = fmt.Errorf("the most is %d brokers", capacity.MostAdded)
 		}
-		if flags.fail("add", err); at > 0 {
-			o.Add[strings.TrimSpace(item[:at])] += count
-		} else {
-			o.AddAnywhere += count
-		}
+		flags.fail("add", err)
+		o.Add[strings.TrimSpace(item[:max(at, 0)])] += count
 	}
 	if flags.err != nil {
 		return flags.err

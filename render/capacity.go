@@ -3,6 +3,7 @@ package render
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -39,7 +40,11 @@ func Capacity(t Terminal, cluster string, r capacity.Report, all bool) {
 func whatIf(w capacity.WhatIf) string {
 	var changes []string
 	if len(w.Added) > 0 {
-		changes = append(changes, capacity.Counts(w.Added)+" more")
+		more := capacity.Counts(w.Added) + " more"
+		for _, pool := range slices.Sorted(maps.Keys(w.AddedToPools)) {
+			more += fmt.Sprintf(", %d of them in the pool %s", w.AddedToPools[pool], pool)
+		}
+		changes = append(changes, more)
 	}
 	if len(w.Removed) > 0 {
 		changes = append(changes, "without "+units.Brokers(w.Removed))

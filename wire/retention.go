@@ -2,6 +2,7 @@ package wire
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -9,24 +10,43 @@ import (
 	"kafka/internal/lists"
 )
 
-var retentionKeys = map[cluster.ResourceKind][]string{cluster.TopicConfig: {
-	"cleanup.policy", "retention.ms", "retention.bytes", "local.retention.ms", "local.retention.bytes",
-	"remote.storage.enable", "segment.ms", "segment.bytes",
-}}
+const retentionCheckKey = "log.retention.check.interval.ms"
 
-// Retention reads what the topics keep, in one request. It leaves out those whose config cannot be read.
+var retentionKeys = map[cluster.ResourceKind][]string{
+	cluster.TopicConfig: {
+		"cleanup.policy", "retention.ms", "retention.bytes", "local.retention.ms", "local.retention.bytes",
+		"remote.storage.enable", "segment.ms", "segment.bytes",
+	},
+	cluster.BrokerConfig: {retentionCheckKey},
+}
+
+// Retention reads what the topics keep. It leaves out those whose config cannot be read.
 func (c *Client) Retention(ctx context.Context, topics []string) map[string]cluster.Retention {
 	if len(topics) == 0 {
 		return nil
 	}
 	answers, _ := c.describeConfigs(ctx, lists.Map(topics, cluster.TopicResource), retentionKeys)
 	kept := make(map[string]cluster.Retention, len(topics))
+	check := c.retentionCheck(ctx)
 	for _, topic := range answers {
 		if topic.err == nil {
-			kept[topic.Topic] = retentionOf(topic)
+			retention := retentionOf(topic)
+			retention.CheckMillis = check
+			kept[topic.Topic] = retention
 		}
 	}
 	return kept
+}
+
+// retentionCheck returns the longest interval, in milliseconds, of the brokers that tell theirs.
+func (c *Client) retentionCheck(ctx context.Context) int64 {
+	return slices.Max(append(inParallel(c.LiveBrokers(), func(id int32) (millis int64) {
+		answers, err := c.describeConfigs(ctx, []cluster.Resource{cluster.BrokerResource(id)}, retentionKeys)
+		if err == nil {
+			millis, _ = strconv.ParseInt(answers[0].value(retentionCheckKey), 10, 64)
+		}
+		return millis
+	}), 0))
 }
 
 func retentionOf(topic configAnswer) cluster.Retention {

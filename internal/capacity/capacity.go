@@ -29,10 +29,9 @@ const lopsidedBeyond = 0.1
 type Options struct {
 	// Options has MinFree, and the pace that a rebalance is timed at.
 	runs.Options
-	// Add has brokers by rack, and AddAnywhere more for the smallest racks.
-	Add         map[string]int
-	AddAnywhere int
-	Remove      []int32
+	// Add has brokers by where they go: RACK, POOL, POOL/RACK, or "" for the smallest racks.
+	Add    map[string]int
+	Remove []int32
 	// Growth is the fraction by which every size and rate grows.
 	Growth float64
 }
@@ -80,7 +79,7 @@ func Assess(c *cluster.Cluster, o Options) (*Report, error) {
 	}
 	r := &Report{ClusterID: c.ID, Add: map[string]int{}, Remove: map[string]int{}, MinFree: o.Under(c).MinFree}
 	f := newFleet(c, r.MinFree)
-	if len(o.Add)+o.AddAnywhere+len(o.Remove) > 0 || o.Growth != 0 {
+	if len(o.Add)+len(o.Remove) > 0 || o.Growth != 0 {
 		var err error
 		if f, r.WhatIf, err = f.suppose(o); err != nil {
 			return nil, err
@@ -109,7 +108,7 @@ func Assess(c *cluster.Cluster, o Options) (*Report, error) {
 		r.NetworkLimit = c.Policy.Limits.Network
 	}
 	r.Peak, r.WorstBroker, r.Racks = load.losses()
-	r.Disks = forecast(f.Cluster, r.MinFree)
+	r.Disks = f.forecast()
 	r.Unseen = unseen(f, r)
 	return r, nil
 }
@@ -122,10 +121,15 @@ func unseen(f *fleet, r *Report) []string {
 		}
 	}
 	add(r.Peak == nil, "rates and retention, which this snapshot lacks; kafka snapshot --traffic records them")
+	dated := slices.ContainsFunc(f.Partitions, func(p cluster.Partition) bool { return p.Writes != nil })
+	add(r.Peak != nil && !dated, "retention, which this snapshot lacks; kafka snapshot --traffic records it")
 	add(r.Peak != nil, "readers that commit no offsets, and fetches from followers")
 	add(r.Peak != nil && r.NetworkLimit == 0, "how much the network can carry, unless the policy has limits.network")
 	compacted := func(t cluster.Topic) bool { return t.Retention.Compacted }
 	add(slices.ContainsFunc(slices.Collect(maps.Values(f.Topics)), compacted), "how compacted topics grow")
+	segmentless := func(t cluster.Topic) bool { return t.Retention.Known && t.Retention.SegmentBytes == 0 }
+	add(slices.ContainsFunc(slices.Collect(maps.Values(f.Topics)), segmentless),
+		"segment.bytes and segment.ms, which this snapshot lacks; Kafka's defaults stand in")
 	down := lists.Filter(f.Brokers, func(b cluster.Broker) bool { return b.Down })
 	add(len(down) > 0, "the disks of "+units.Brokers(lists.Map(down, func(b cluster.Broker) int32 { return b.ID }))+
 		", down now, whose replicas are counted on the others")

@@ -46,10 +46,14 @@ func build(racks string, used, factor int, sizes ...int64) *cluster.Cluster {
 
 func even(count int, gigabytes int64) []int64 { return slices.Repeat([]int64{gigabytes * gB}, count) }
 
+func withPace(o capacity.Options) capacity.Options {
+	o.Settings = journal.Settings{Throttle: journal.ThrottleFixed, Rate: 100e6, MaxMoves: 5, MinFree: 0.2}
+	return o
+}
+
 func assess(t testing.TB, c *cluster.Cluster, o capacity.Options) *capacity.Report {
 	t.Helper()
-	o.Settings = journal.Settings{Throttle: journal.ThrottleFixed, Rate: 100e6, MaxMoves: 5, MinFree: 0.2}
-	r, err := capacity.Assess(c, o)
+	r, err := capacity.Assess(c, withPace(o))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -94,7 +98,7 @@ func TestVerdicts(t *testing.T) {
 			"pools: {vip: 1-2}\ntopics: [{match: ['t*'], pool: vip}]"), want: "under_provisioned map[:1] map[:5] false"},
 		"growth": {build("abcabc", 6, 3, even(60, 10)...), capacity.Options{Growth: 2},
 			"under_provisioned map[a:2 b:2 c:2] map[] false"},
-		"more brokers": {build("abcabc", 6, 3, even(90, 10)...), capacity.Options{AddAnywhere: 3},
+		"more brokers": {build("abcabc", 6, 3, even(90, 10)...), capacity.Options{Add: map[string]int{"": 3}},
 			"right_sized map[] map[] false"},
 		"fewer brokers": {build("abcabcabc", 9, 3, even(90, 10)...), capacity.Options{Remove: []int32{9}},
 			"under_provisioned map[c:1] map[] false"},
@@ -147,34 +151,6 @@ func TestLossesSumTheHoursThatCoincide(t *testing.T) {
 	want(t, "verdicts by the network", []string{limited("1800B/s"), limited("800B/s")}, "[right_sized under_provisioned]")
 	if r = assess(t, build("abc", 3, 2, gB), capacity.Options{}); r.Peak != nil || r.Disks[0].Outlook != capacity.Unknown {
 		t.Errorf("with no rates, got %+v", r)
-	}
-}
-
-func TestADiskGrowsUntilRetentionStopsIt(t *testing.T) {
-	const day, forever = 86_400, cluster.Forever
-	for _, tc := range []struct {
-		millis, bytes int64
-		want          string
-	}{
-		{forever, forever, "fills 300000 500000 <nil>"},
-		{3 * day * 1000, forever, "levels_off <nil> <nil> 340800000000"},
-		{forever, 450 * gB, "levels_off 300000 <nil> 150000000000"},
-		{30 * day * 1000, 105 * gB, "not_growing <nil> <nil> <nil>"},
-		{day * 1000, forever, "not_growing <nil> <nil> <nil>"},
-	} {
-		c := sketch.Cluster("broker 1 /d=1000GB:500GB\nt-0 1 size=100GB")
-		c.Partitions[0].Writes = &cluster.Writes{Mean: 1e6}
-		c.Topics["t"] = cluster.Topic{Retention: cluster.Retention{Known: true, Millis: tc.millis, Bytes: tc.bytes}}
-		d := assess(t, c, capacity.Options{}).Disks[0]
-		got := d.Outlook
-		for _, figure := range []*int64{d.SecondsToMinFree, d.SecondsToFull, d.FinalUsableBytes} {
-			if figure == nil {
-				got += " <nil>"
-			} else {
-				got += fmt.Sprint(" ", *figure)
-			}
-		}
-		want(t, fmt.Sprint(tc.millis, " ms and ", tc.bytes, " bytes"), got, tc.want)
 	}
 }
 
@@ -263,12 +239,48 @@ func BenchmarkSnapshot(b *testing.B) {
 		}
 		c.Topics[p.Topic] = cluster.Topic{Retention: cluster.Retention{Known: true, Millis: 6e8, Bytes: cluster.Forever}}
 	}
+	judgeSnapshot(b, c)
+}
+
+// crowded has that many replicas of uneven sizes on brokers of 1 TB, which they fill that far.
+func crowded(brokers, racks, replicas int, fullness float64) *cluster.Cluster {
+	random := rand.New(rand.NewPCG(1, 2))
+	c := sketch.Large(brokers, replicas/3)
+	held := make([]int64, brokers)
+	for i := range c.Partitions {
+		p := &c.Partitions[i]
+		p.SizeBytes = int64((0.2 + 1.6*random.Float64()) * fullness * 1000 * gB * float64(brokers) / float64(replicas))
+		p.Logs = nil
+		for _, id := range p.Replicas {
+			held[id] += p.SizeBytes
+		}
+	}
+	for n := range c.Brokers {
+		c.Brokers[n].Rack = fmt.Sprint("r", n%racks)
+		c.Brokers[n].LogDirs = []cluster.LogDir{{Path: "/d", TotalBytes: 1000 * gB, UsableBytes: max(1000*gB-held[n], 0)}}
+	}
+	return c
+}
+
+// BenchmarkSizes reads and judges clusters that have brokers to spare, just enough, and too few.
+func BenchmarkSizes(b *testing.B) {
+	for _, size := range [][3]int{
+		{1000, 6, 3}, {1000, 24, 4}, {4400, 15, 3}, {10_000, 12, 4}, {30_000, 36, 36}, {100_000, 60, 3}, {100_000, 200, 4},
+	} {
+		for _, fullness := range []float64{0.1, 0.6, 0.75, 0.95} {
+			name := fmt.Sprintf("%d replicas on %d brokers in %d racks, %.0f%% full", size[0], size[1], size[2], 100*fullness)
+			b.Run(name, func(b *testing.B) { judgeSnapshot(b, crowded(size[1], size[2], size[0], fullness)) })
+		}
+	}
+}
+
+func judgeSnapshot(b *testing.B, c *cluster.Cluster) {
 	var text strings.Builder
 	if err := snapshot.Write(&text, c); err != nil {
 		b.Fatal(err)
 	}
 	for b.Loop() {
-		read, err := snapshot.Parse("week.json", []byte(text.String()))
+		read, err := snapshot.Parse("cluster.json", []byte(text.String()))
 		if err != nil {
 			b.Fatal(err)
 		}

@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"kafka/internal/cluster"
 	"kafka/internal/cluster/disks"
 	"kafka/internal/placement"
 )
@@ -17,13 +16,8 @@ const (
 	NotGrowing = "not_growing"
 )
 
-const (
-	// grownWithin takes a log that is this near to what its retention keeps for full-grown. Rates are estimates, and
-	// logs shrink by whole segments.
-	grownWithin = 0.1
-	// horizon is in seconds. What takes longer than a century does not fill.
-	horizon = 100 * 365 * 24 * 3600
-)
+// horizon is in seconds. What takes longer than a century does not fill.
+const horizon = 100 * 365 * 24 * 3600
 
 // Disk is one disk's future, if writes go on at their mean.
 type Disk struct {
@@ -36,55 +30,40 @@ type Disk struct {
 	SecondsToMinFree *int64 `json:"seconds_to_min_free"`
 	SecondsToFull    *int64 `json:"seconds_to_full"`
 	FinalUsableBytes *int64 `json:"final_usable_bytes"`
-}
-
-// growth is a rate in bytes a second, and the seconds after which retention ends it.
-type growth struct{ rate, lasts float64 }
-
-// growthOf reports false where the partition's writes or retention were not read.
-func growthOf(p *cluster.Partition, keeps cluster.Retention) (g growth, known bool) {
-	switch {
-	case p.Writes == nil:
-		return g, false
-	case p.Writes.Mean <= 0 || keeps.Compacted:
-		return g, true
-	case !keeps.Known:
-		return g, false
-	}
-	rate, final := float64(p.Writes.Mean), math.Inf(1)
-	if keeps.Millis != cluster.Forever {
-		final = rate * float64(keeps.Millis) / 1000
-	}
-	if keeps.Bytes != cluster.Forever {
-		final = min(final, float64(keeps.Bytes))
-	}
-	if size := float64(p.SizeBytes); final > size*(1+grownWithin) {
-		g = growth{rate, (final - size) / rate}
-	}
-	return g, true
+	// FinalSizeBytes is the most that its logs come to, together.
+	FinalSizeBytes *int64 `json:"final_size_bytes"`
 }
 
 // forecast returns each disk that is online, in order.
-func forecast(c *cluster.Cluster, minFree float64) []Disk {
+func (f *fleet) forecast() []Disk {
 	type key struct {
 		broker int32
 		disk   int
 	}
-	storage, growths, unread := disks.Survey(c), map[key][]growth{}, map[int32]bool{}
+	c, storage := f.Cluster, f.storage
+	growths, unread := map[key][]growth{}, map[int32]bool{}
+	held := map[key]int64{}
 	for i := range c.Partitions {
 		p := &c.Partitions[i]
-		g, known := growthOf(p, c.Topics[p.Topic].Retention)
 		for _, id := range p.Target() {
-			b := storage[id]
-			if unread[id] = unread[id] || !known; g.rate == 0 || b == nil {
+			log, b := disks.Holding(c, p, id), storage[id]
+			g, known := growthOf(p, log.SizeBytes, c.Topics[p.Topic].Retention)
+			if !known {
+				unread[id] = true
+			}
+			if b == nil {
 				continue
 			}
-			if dir := b.DirIndex(disks.Holding(c, p, id).Dir); dir >= 0 {
-				growths[key{id, b.Dirs[dir].Disk}] = append(growths[key{id, b.Dirs[dir].Disk}], g)
-				continue
+			// A log whose directory is unknown is shared out over the disks.
+			first, count := 0, len(b.Disks)
+			if dir := b.DirIndex(log.Dir); dir >= 0 {
+				first, count = b.Dirs[dir].Disk, 1
 			}
-			for disk := range b.Disks {
-				growths[key{id, disk}] = append(growths[key{id, disk}], growth{g.rate / float64(len(b.Disks)), g.lasts})
+			for disk := first; disk < first+count; disk++ {
+				held[key{id, disk}] += log.SizeBytes / int64(count)
+				if g.rate > 0 {
+					growths[key{id, disk}] = append(growths[key{id, disk}], g.over(count))
+				}
 			}
 		}
 	}
@@ -92,11 +71,13 @@ func forecast(c *cluster.Cluster, minFree float64) []Disk {
 	for _, b := range c.Brokers {
 		for i, disk := range storage[b.ID].Disks {
 			d := Disk{Broker: b.ID, Path: disk.Paths[0], TotalBytes: disk.TotalBytes, UsableBytes: disk.UsableBytes}
-			d.Outlook = Unknown
-			if growing := growths[key{b.ID, i}]; !unread[b.ID] && len(growing) == 0 {
-				d.Outlook = NotGrowing
-			} else if !unread[b.ID] && disk.Known() {
-				d.foresee(growing, placement.Room(disk, minFree))
+			switch growing := growths[key{b.ID, i}]; {
+			case unread[b.ID] || len(growing) > 0 && !disk.Known():
+				d.Outlook = Unknown
+			case len(growing) == 0:
+				d.Outlook, d.FinalSizeBytes = NotGrowing, new(held[key{b.ID, i}])
+			default:
+				d.foresee(staggered(growing), held[key{b.ID, i}], placement.Room(disk, f.minFree))
 			}
 			all = append(all, d)
 		}
@@ -104,14 +85,15 @@ func forecast(c *cluster.Cluster, minFree float64) []Disk {
 	return all
 }
 
-func (d *Disk) foresee(growing []growth, room int64) {
+func (d *Disk) foresee(growing []growth, held, room int64) {
 	slices.SortFunc(growing, func(a, b growth) int { return cmp.Compare(a.lasts, b.lasts) })
 	d.SecondsToMinFree, _ = timeToGrow(growing, float64(max(room, 0)))
 	var grown float64
 	if d.SecondsToFull, grown = timeToGrow(growing, float64(d.UsableBytes)); d.SecondsToFull != nil {
 		d.Outlook = Fills
 	} else {
-		d.Outlook, d.FinalUsableBytes = LevelsOff, new(d.UsableBytes-int64(grown))
+		d.Outlook, d.FinalUsableBytes = LevelsOff, new(d.UsableBytes-int64(math.Round(grown)))
+		d.FinalSizeBytes = new(held + int64(math.Round(grown)))
 	}
 }
 

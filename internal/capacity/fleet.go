@@ -8,13 +8,9 @@ import (
 
 	"kafka/internal/cluster"
 	"kafka/internal/cluster/disks"
-	"kafka/internal/exit"
 	"kafka/internal/formats/units"
 	"kafka/internal/lists"
 	"kafka/internal/placement"
-	"kafka/internal/placement/preflight"
-	"kafka/internal/planner"
-	"kafka/internal/runs"
 )
 
 // MostAdded bounds the brokers that are asked for or supposed.
@@ -25,11 +21,12 @@ type fleet struct {
 	*cluster.Cluster
 	minFree float64
 	// room is by id: the bytes of replicas that leave minFree. It lacks the brokers whose disks have no size.
-	room map[int32]int64
+	room    map[int32]int64
+	storage map[int32]*disks.Broker
 }
 
 func newFleet(c *cluster.Cluster, minFree float64) *fleet {
-	f := &fleet{c, minFree, map[int32]int64{}}
+	f := &fleet{c, minFree, map[int32]int64{}, disks.Survey(c)}
 	held := map[int32]int64{}
 	for i := range c.Partitions {
 		p := &c.Partitions[i]
@@ -37,7 +34,7 @@ func newFleet(c *cluster.Cluster, minFree float64) *fleet {
 			held[id] += disks.Holding(c, p, id).SizeBytes
 		}
 	}
-	for id, storage := range disks.Survey(c) {
+	for id, storage := range f.storage {
 		if total, usable := storage.Space(); total > 0 {
 			f.room[id] = max(placement.Room(disks.Disk{TotalBytes: total, UsableBytes: usable}, minFree)+held[id], 0)
 		}
@@ -64,7 +61,7 @@ func inRack(brokers []cluster.Broker, rack string) []cluster.Broker {
 // with returns the fleet with new, empty brokers in a pool. Each is like the middling one of its rack.
 func (f *fleet) with(pool string, added map[string]int) *fleet {
 	c, peers := *f.Cluster, f.serving(pool)
-	more := &fleet{&c, f.minFree, maps.Clone(f.room)}
+	more := &fleet{&c, f.minFree, maps.Clone(f.room), maps.Clone(f.storage)}
 	c.Brokers = slices.Clone(c.Brokers)
 	if len(peers) == 0 {
 		peers = c.Brokers
@@ -83,7 +80,9 @@ func (f *fleet) with(pool string, added map[string]int) *fleet {
 		}
 		for range added[rack] {
 			id++
-			c.Brokers = append(c.Brokers, cluster.Broker{ID: id, Rack: rack, LogDirs: f.emptyDirs(like)})
+			b := cluster.Broker{ID: id, Rack: rack, LogDirs: f.emptyDirs(like)}
+			c.Brokers = append(c.Brokers, b)
+			more.storage[id] = disks.Survey(&cluster.Cluster{Brokers: []cluster.Broker{b}})[id]
 			if room, known := f.room[like.ID]; known {
 				more.room[id] = room
 			}
@@ -97,7 +96,7 @@ func (f *fleet) with(pool string, added map[string]int) *fleet {
 
 // emptyDirs returns one log dir for each of the broker's disks, with what is not Kafka's still on them.
 func (f *fleet) emptyDirs(like cluster.Broker) (dirs []cluster.LogDir) {
-	storage := disks.Survey(&cluster.Cluster{Brokers: []cluster.Broker{like}})[like.ID]
+	storage := f.storage[like.ID]
 	total, _ := storage.Space()
 	for _, disk := range storage.Disks {
 		dir := cluster.LogDir{Path: disk.Paths[0], TotalBytes: disk.TotalBytes, UsableBytes: cluster.Unknown}
@@ -116,7 +115,7 @@ func (f *fleet) grown(times float64) *fleet {
 	c := *f.Cluster
 	c.Brokers, c.Partitions, c.Topics = slices.Clone(c.Brokers), slices.Clone(c.Partitions), maps.Clone(c.Topics)
 	scaled := func(n int64) int64 { return min(n, 0) + int64(float64(max(n, 0))*times) }
-	for id, storage := range disks.Survey(f.Cluster) {
+	for id, storage := range f.storage {
 		b := c.Broker(id)
 		b.LogDirs = slices.Clone(b.LogDirs)
 		for i, dir := range storage.Dirs {
@@ -130,7 +129,9 @@ func (f *fleet) grown(times float64) *fleet {
 	}
 	for i := range c.Partitions {
 		p := &c.Partitions[i]
+		p.Logs = f.logsOf(p)
 		p.SizeBytes, p.Tier = scaled(p.SizeBytes), nil
+		p.CPU = cluster.CPUCost{Leader: scaled(p.CPU.Leader), Follower: scaled(p.CPU.Follower)}
 		p.BytesInPerSec, p.BytesOutPerSec = scaled(p.BytesInPerSec), scaled(p.BytesOutPerSec)
 		p.Logs = lists.Map(p.Logs, func(log cluster.Log) cluster.Log {
 			log.SizeBytes = scaled(log.SizeBytes)
@@ -140,55 +141,28 @@ func (f *fleet) grown(times float64) *fleet {
 			p.Writes = &cluster.Writes{Hourly: lists.Map(w.Hourly, scaled), Mean: scaled(w.Mean), Sampled: w.Sampled}
 		}
 	}
-	return &fleet{&c, f.minFree, f.room}
+	return &fleet{&c, f.minFree, f.room, disks.Survey(&c)}
 }
 
-// WhatIf is a change that was supposed, and the rebalance that it would take.
-type WhatIf struct {
-	Added         map[string]int `json:"added"`
-	Removed       []int32        `json:"removed"`
-	GrowthPercent float64        `json:"growth_percent"`
-	// Problem says why there is no plan. Seconds is -1 without a throttle.
-	Problem   string `json:"problem,omitempty"`
-	CopyBytes int64  `json:"copy_bytes"`
-	Seconds   int64  `json:"estimated_seconds"`
+// logsOf returns a partition's logs, with a guess at those that were not listed: they are dealt over the disks.
+func (f *fleet) logsOf(p *cluster.Partition) []cluster.Log {
+	logs := slices.Clip(p.Logs)
+	for _, id := range p.Replicas {
+		if storage := f.storage[id]; p.LogOn(id) == nil && storage != nil && len(storage.Disks) > 0 && f.SizeKnown(p) {
+			log := disks.Holding(f.Cluster, p, id)
+			log.Dir = storage.Disks[int(p.Partition)%len(storage.Disks)].Paths[0]
+			logs = append(logs, log)
+		}
+	}
+	return logs
 }
 
-// suppose returns the fleet as it would be after the change, and rebalanced.
-func (f *fleet) suppose(o Options) (*fleet, *WhatIf, error) {
-	w := &WhatIf{Added: map[string]int{}, Removed: append([]int32{}, o.Remove...), GrowthPercent: 100 * o.Growth}
-	for _, id := range o.Remove {
-		if f.Broker(id) == nil {
-			return nil, nil, exit.Refuse("--remove names broker %d, which the cluster does not have", id)
-		}
+// racksFor returns the racks that a pool's new brokers would stand in: its own, or the cluster's if it has no broker.
+func (f *fleet) racksFor(pool string) []string {
+	if brokers := f.serving(pool); len(brokers) > 0 {
+		return racksOf(brokers)
 	}
-	maps.Copy(w.Added, o.Add)
-	staying := lists.Filter(f.serving(""), func(b cluster.Broker) bool { return !slices.Contains(o.Remove, b.ID) })
-	racks := racksOf(f.serving(""))
-	for range o.AddAnywhere {
-		w.Added[slices.MinFunc(racks, func(a, b string) int {
-			return len(inRack(staying, a)) + w.Added[a] - len(inRack(staying, b)) - w.Added[b]
-		})]++
-	}
-	for rack := range o.Add {
-		if slices.Equal(racks, []string{""}) {
-			return nil, nil, exit.Refuse("--add names the rack %q, and the brokers have none; give a number alone", rack)
-		}
-	}
-	f = f.with("", w.Added).grown(1 + o.Growth)
-	job := runs.Job{Options: o.Options}
-	job.Planning = planner.Options{
-		Rebalance: true, Remove: o.Remove, Tolerance: runs.DefaultTolerance, MinFree: o.MinFree,
-	}
-	review, err := runs.Plan(f.Cluster, job)
-	if err != nil {
-		w.Problem, f.Retiring = err.Error(), slices.Concat(f.Retiring, o.Remove)
-		return f, w, nil //nolint:nilerr // that it does not fit is an answer
-	}
-	w.CopyBytes, w.Seconds = review.CopyBytes, review.Seconds
-	f.Cluster = preflight.After(f.Cluster, review.Plan)
-	f.Retiring = slices.Concat(f.Retiring, o.Remove)
-	return f, w, nil
+	return racksOf(lists.Filter(f.Brokers, func(b cluster.Broker) bool { return !b.Down }))
 }
 
 // racksOf is never empty.

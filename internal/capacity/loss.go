@@ -34,16 +34,29 @@ type load struct {
 	*cluster.Cluster
 	// hours is 0 where no rates were read.
 	hours int
+	// writes is a buffer, by hour.
+	writes []float64
 }
 
 func newLoad(c *cluster.Cluster) *load {
 	l := &load{Cluster: c}
 	for i := range c.Partitions {
-		if w := c.Partitions[i].Writes; w != nil {
-			l.hours = max(l.hours, len(w.Hourly), 1)
+		if p := &c.Partitions[i]; p.Writes != nil {
+			l.hours = max(l.hours, len(p.Writes.Hourly), 1)
+		} else if p.BytesInPerSec > 0 || p.BytesOutPerSec > 0 {
+			l.hours = max(l.hours, 1)
 		}
 	}
+	l.writes = make([]float64, l.hours)
 	return l
+}
+
+// hourly returns a partition's writes in every hour, which hold until the next call.
+func (l *load) hourly(p *cluster.Partition) []float64 {
+	for hour := range l.writes {
+		l.writes[hour] = l.in(p, hour)
+	}
+	return l.writes
 }
 
 // in returns a partition's writes in an hour. For one that its log no longer tells of, the same hour of a later day
@@ -61,9 +74,10 @@ func (l *load) in(p *cluster.Partition, hour int) float64 {
 	return float64(max(p.BytesInPerSec, 0))
 }
 
-// out returns what its leader then sends, to consumers and to the rest of that many replicas.
-func (l *load) out(p *cluster.Partition, hour, replicas int) float64 {
-	in, reads := l.in(p, hour), float64(max(p.BytesOutPerSec, 0))
+// sent returns what a partition's leader sends while it takes in so much: to consumers, and to the rest of that many
+// replicas.
+func sent(p *cluster.Partition, in float64, replicas int) float64 {
+	reads := float64(max(p.BytesOutPerSec, 0))
 	if p.BytesInPerSec > 0 {
 		reads *= in / float64(p.BytesInPerSec)
 	}
@@ -78,9 +92,9 @@ func (l *load) busiest(partitions []int) (inHour, outHour int) {
 	in, out := make([]float64, l.hours), make([]float64, l.hours)
 	for _, i := range partitions {
 		p := &l.Partitions[i]
-		for hour := range l.hours {
-			in[hour] += l.in(p, hour) * float64(len(p.Replicas))
-			out[hour] += l.out(p, hour, len(p.Replicas))
+		for hour, written := range l.hourly(p) {
+			in[hour] += written * float64(len(p.Replicas))
+			out[hour] += sent(p, written, len(p.Replicas))
 		}
 	}
 	return slices.Index(in, slices.Max(in)), slices.Index(out, slices.Max(out))
@@ -97,20 +111,34 @@ func (f flows) clone() flows {
 	return copied
 }
 
-// add books a partition on its live replicas, the leader first, or with a sign of -1 takes it back.
-func (l *load) add(f flows, p *cluster.Partition, live []int32, sign float64) {
-	if len(live) == 0 || l.hours == 0 || (p.BytesInPerSec <= 0 && p.BytesOutPerSec <= 0 && p.Writes == nil) {
-		return
-	}
+// add books a partition on its live replicas, the leader first.
+func (l *load) add(f flows, p *cluster.Partition, live []int32) {
+	writes := l.hourly(p)
 	for _, id := range live {
 		in := f[id][0]
-		for hour := range in {
-			in[hour] += sign * l.in(p, hour)
+		for hour, written := range writes {
+			in[hour] += written
 		}
 	}
+	f.send(p, writes, live, 1)
+}
+
+// failOver books what a partition's leader sends once only some of its replicas are left. Those take in no less.
+func (l *load) failOver(f flows, p *cluster.Partition, live, left []int32) {
+	writes := l.hourly(p)
+	f.send(p, writes, live, -1)
+	f.send(p, writes, left, 1)
+}
+
+func (f flows) send(p *cluster.Partition, writes []float64, live []int32, sign float64) {
+	if len(live) == 0 {
+		return
+	}
+	always := sent(p, 0, len(live))
+	forEachByte := sent(p, 1, len(live)) - always
 	out := f[live[0]][1]
-	for hour := range out {
-		out[hour] += sign * l.out(p, hour, len(live))
+	for hour, written := range writes {
+		out[hour] += sign * (always + forEachByte*written)
 	}
 }
 
@@ -148,7 +176,7 @@ func (l *load) losses() (whole *Peak, worst *Loss, racks []Loss) {
 	for i := range l.Partitions {
 		if p := &l.Partitions[i]; !cluster.IsOwnTopic(p.Topic) {
 			lives[i] = l.live(p)
-			l.add(base, p, lives[i], 1)
+			l.add(base, p, lives[i])
 			for _, id := range lives[i] {
 				held[id] = append(held[id], i)
 			}
@@ -163,8 +191,7 @@ func (l *load) losses() (whole *Peak, worst *Loss, racks []Loss) {
 			} else if need := l.InSyncNeeded(p, len(p.Replicas)); len(left) < need && len(lives[i]) >= need {
 				loss.Unwritable++
 			}
-			l.add(after, p, lives[i], -1)
-			l.add(after, p, left, 1)
+			l.failOver(after, p, lives[i], left)
 		}
 		loss.Peak = l.peak(after, ids)
 		return loss

@@ -11,9 +11,6 @@ import (
 	"kafka/internal/formats/policy"
 	"kafka/internal/lists"
 	"kafka/internal/placement"
-	"kafka/internal/placement/preflight"
-	"kafka/internal/planner"
-	"kafka/internal/runs"
 )
 
 // What a broker can run out of.
@@ -33,9 +30,12 @@ var lacking = [resources]string{
 // demand is by resource, for one replica. Only a leader sends.
 type demand [resources]float64
 
-// mostReplanned bounds replicas times brokers where the planner is asked about a near thing. In a larger cluster
-// each partition is so small a part of a disk that splitting them at will tells the same.
-const mostReplanned = 100_000
+const (
+	// levellings is how many rounds it takes for a layout to be nearly as even as it can be.
+	levellings = 2
+	// largePartitions is how many of a pool's partitions get the best place of all.
+	largePartitions = 1000
+)
 
 // class is the partitions that have one home.
 type class struct {
@@ -44,17 +44,34 @@ type class struct {
 	demand
 }
 
+// A member is a partition that may be moved.
+type member struct {
+	*cluster.Partition
+	class  *class
+	demand demand
+	lies   []replica
+	// small is set for all but the pool's largest partitions.
+	small bool
+}
+
 // pool is the brokers and the topics of one pool.
 type pool struct {
 	*fleet
 	name    string
 	racks   []string
 	classes []*class
-	// frozen is what each broker cannot shed, and frozenTopics whose that is.
-	frozen         map[int32]demand
-	frozenTopics   []string
-	bytes, largest int64
-	limits         policy.Limits
+	// members has the largest first. They have that many replicas in all, and each at most mostCopies.
+	members              []member
+	replicas, mostCopies int
+	// frozen is what each broker cannot shed.
+	frozen map[int32]demand
+	// largest has the most that one member needs of each resource.
+	largest   demand
+	bytes     int64
+	limits    policy.Limits
+	afterLoss map[int32]*homes
+	// laidOut counts the replicas of all the layouts that have been tried.
+	laidOut int
 	// lopsided is set once the pool has been seen to survive a loss only after a rebalance.
 	lopsided bool
 }
@@ -81,7 +98,8 @@ func (f *fleet) pools(l *load) (all []*pool) {
 }
 
 func (f *fleet) newPool(name string, members []int, l *load) *pool {
-	p := &pool{fleet: f, name: name, racks: racksOf(f.serving(name)), frozen: map[int32]demand{}}
+	p := &pool{fleet: f, name: name, racks: f.racksFor(name), frozen: map[int32]demand{}}
+	p.afterLoss = map[int32]*homes{}
 	if p.limits = cmp.Or(f.Policy, &policy.Policy{}).Limits; l.hours == 0 {
 		p.limits.Network = 0
 	}
@@ -90,21 +108,46 @@ func (f *fleet) newPool(name string, members []int, l *load) *pool {
 	for _, i := range members {
 		each := &f.Partitions[i]
 		target, size := each.Target(), max(each.SizeBytes, 0)
-		d := demand{1, float64(size), l.in(each, inHour), l.out(each, outHour, len(target))}
-		p.bytes += size * int64(len(target))
+		d := demand{1, float64(size), l.in(each, inHour), sent(each, l.in(each, outHour), len(target))}
+		lies := f.whereItLies(each, rules)
+		p.bytes += lists.Sum(lies, func(r replica) int64 { return r.size })
 		home := rules.Home(each.Topic, len(target))
 		if home.Frozen {
-			p.freeze(each, d)
+			p.freeze(lies, d)
 			continue
 		}
-		if p.largest = max(p.largest, size); byHome[home] == nil {
+		if byHome[home] == nil {
 			byHome[home] = &class{topic: each.Topic, factor: len(target)}
 			p.classes = append(p.classes, byHome[home])
 			p.racks = lists.Distinct(p.racks, slices.Collect(maps.Keys(cmp.Or(f.RuleOf(each.Topic), &policy.Rule{}).Racks)))
+			p.mostCopies = max(p.mostCopies, home.Factor)
 		}
 		byHome[home].demand = byHome[home].plus(d)
+		p.members = append(p.members, member{Partition: each, class: byHome[home], demand: d, lies: lies})
+		p.replicas += len(lies)
+		for r := range d {
+			p.largest[r] = max(p.largest[r], d[r])
+		}
+	}
+	slices.SortStableFunc(p.members, func(a, b member) int { return cmp.Compare(p.bulk(b.demand), p.bulk(a.demand)) })
+	for i := range p.members {
+		p.members[i].small = i >= largePartitions
 	}
 	return p
+}
+
+// bulk is how hard a replica is to place, beside the pool's others.
+func (p *pool) bulk(d demand) float64 {
+	if p.limits.Network == 0 {
+		return d[bytes]
+	}
+	return max(d[bytes]/max(p.largest[bytes], 1), d[networkIn]/max(p.largest[networkIn], 1))
+}
+
+// limitsOf returns what a broker may carry.
+func (p *pool) limitsOf(f *fleet, id int32) demand {
+	network := cmp.Or(float64(p.limits.Network), math.Inf(1))
+	return demand{cmp.Or(float64(p.limits.Replicas), math.Inf(1)), float64(f.room[id]), network, network}
 }
 
 func (d demand) plus(more demand) demand {
@@ -114,19 +157,19 @@ func (d demand) plus(more demand) demand {
 	return d
 }
 
-func (p *pool) freeze(each *cluster.Partition, d demand) {
-	if !slices.Contains(p.frozenTopics[max(len(p.frozenTopics)-1, 0):], each.Topic) {
-		p.frozenTopics = append(p.frozenTopics, each.Topic)
-	}
-	for _, id := range each.Target() {
-		p.frozen[id], d[networkOut] = p.frozen[id].plus(d), 0
+func (p *pool) freeze(lies []replica, d demand) {
+	for _, r := range lies {
+		id := p.Brokers[r.node].ID
+		d[bytes] = float64(r.size)
+		p.frozen[id] = p.frozen[id].plus(d)
+		d[networkOut] = 0
 	}
 }
 
 // shortage is how far a pool is from surviving the loss of any one broker. Its why is "" if it does.
 type shortage struct {
 	why string
-	// size is the part of the load that finds no place. Where that is 0, rack has a broker whose partitions find none.
+	// size is the part of the load that finds no place even if split at will. The worst loss is in rack.
 	size float64
 	rack string
 }
@@ -141,28 +184,31 @@ func (p *pool) shortfall(f *fleet, gone []int32) shortage {
 	if short.why != "" {
 		return short
 	}
-	disks := slices.Max(lists.Map(brokers, func(b cluster.Broker) int { return len(b.LogDirs) }))
-	work := int(lists.Sum(p.classes, func(c *class) float64 { return c.demand[replicas] * float64(c.factor) }))
-	// Emptying a broker moves whole replicas, and only its own, which racks may keep from half of the room.
-	withEase := func(room demand) demand {
-		return room.plus(demand{bytes: -room[bytes]/2 - float64(p.largest)*float64(disks)})
-	}
+	most := p.limitsOf(f, brokers[len(brokers)-1].ID)
 	switch {
-	case p.largest > f.room[brokers[len(brokers)-1].ID]:
+	case p.largest[bytes] > most[bytes]:
 		return shortage{why: "its largest partition does not fit on any broker", size: 1}
-	case work*len(brokers) > mostReplanned || p.unplaced(f, gone, withEase).why == "":
+	case p.largest[networkIn] > most[networkIn] || p.largest[networkOut] > most[networkOut]:
+		return shortage{why: "its busiest partition alone passes limits.network", size: 1}
+	}
+	p.laidOut += p.replicas
+	l := p.layOut(f, gone)
+	settled := l.settle()
+	if settled && l.undrainable() == nil {
 		return shortage{}
 	}
-	if short = p.refused(f.Cluster, brokers, gone); short.why == "" {
-		return short
+	for range levellings {
+		l.level()
 	}
-	even, err := planner.Plan(f.Cluster, p.planning(gone, true))
-	if err != nil || len(even.Assignments) == 0 {
-		return short
+	if !settled && !l.settle() {
+		return shortage{why: "the room on its brokers is in pieces too small for its replicas", rack: brokers[0].Rack}
 	}
-	short = p.refused(preflight.After(f.Cluster, even.Assignments), brokers, gone)
-	p.lopsided = p.lopsided || (short.why == "" && f == p.fleet && gone == nil)
-	return short
+	if b := l.undrainable(); b != nil {
+		const why = "without broker %d, the room on the others is in pieces too small for its replicas"
+		return shortage{why: fmt.Sprintf(why, b.ID), rack: b.Rack}
+	}
+	p.lopsided = p.lopsided || (f == p.fleet && gone == nil)
+	return shortage{}
 }
 
 // unplaced takes each rack's largest broker away in turn, and lets partitions be split at will. Of each broker's
@@ -176,7 +222,7 @@ func (p *pool) unplaced(f *fleet, gone []int32, usable func(demand) demand) (sho
 	for _, rack := range racksOf(brokers) {
 		mates := inRack(brokers, rack)
 		lost := mates[len(mates)-1].ID
-		rules := placement.For(f.Cluster, placement.Job{Leaving: append(slices.Clip(gone), lost)})
+		homes := p.homesAfterLoss(f, gone, lost)
 		for r := range resources {
 			if r >= networkIn && p.limits.Network == 0 {
 				break
@@ -184,7 +230,7 @@ func (p *pool) unplaced(f *fleet, gone []int32, usable func(demand) demand) (sho
 			var shares placement.Shares
 			total := 0.0
 			for _, c := range p.classes {
-				home := rules.Home(c.topic, c.factor)
+				home := homes.of(c)
 				if r == networkOut {
 					home = home.Leader
 				}
@@ -192,19 +238,29 @@ func (p *pool) unplaced(f *fleet, gone []int32, usable func(demand) demand) (sho
 				total += c.demand[r] * float64(home.Factor)
 			}
 			left := shares.Unplaced(lists.Map(f.Brokers, func(b cluster.Broker) float64 {
-				limits := demand{cmp.Or(float64(p.limits.Replicas), math.Inf(1)), float64(f.room[b.ID]),
-					float64(p.limits.Network), float64(p.limits.Network)}
-				return usable(limits)[r] - p.frozen[b.ID][r]
+				return usable(p.limitsOf(f, b.ID))[r] - p.frozen[b.ID][r]
 			}))
 			if left == 0 {
 				continue
 			}
 			if short.size += left / total; left/total > worst*(1+1e-9) {
 				worst, short.why = left/total, fmt.Sprintf("without broker %d, %s", lost, lacking[r])
+				short.rack = rack
 			}
 		}
 	}
 	return short
+}
+
+// homesAfterLoss keeps those of the pool as it is, which are asked for again and again.
+func (p *pool) homesAfterLoss(f *fleet, gone []int32, lost int32) *homes {
+	if f != p.fleet || len(gone) > 0 {
+		return homesWithout(f.Cluster, append(slices.Clip(gone), lost))
+	}
+	if p.afterLoss[lost] == nil {
+		p.afterLoss[lost] = homesWithout(f.Cluster, []int32{lost})
+	}
+	return p.afterLoss[lost]
 }
 
 func whole(limits demand) demand { return limits }
@@ -226,22 +282,4 @@ func (p *pool) roomAfterLoss() int64 {
 		return 0
 	}
 	return int64(float64(p.bytes) / needed)
-}
-
-func (p *pool) planning(gone []int32, rebalance bool) planner.Options {
-	return planner.Options{
-		Remove: gone, Rebalance: rebalance, ExcludeTopics: p.frozenTopics,
-		Tolerance: runs.DefaultTolerance, MinFree: p.minFree,
-	}
-}
-
-// refused asks the planner to empty each broker in turn.
-func (p *pool) refused(c *cluster.Cluster, brokers []cluster.Broker, gone []int32) (short shortage) {
-	for _, b := range brokers {
-		if _, err := planner.Plan(c, p.planning(append(slices.Clip(gone), b.ID), false)); err != nil {
-			const why = "without broker %d, the room on the others is in pieces too small for its replicas"
-			return shortage{why: fmt.Sprintf(why, b.ID), rack: b.Rack}
-		}
-	}
-	return short
 }

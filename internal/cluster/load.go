@@ -40,6 +40,8 @@ type Retention struct {
 	Compacted, Tiered bool
 	// Kafka deletes only whole segments, which roll at the first of these limits. Each is 0 where unknown.
 	SegmentMillis, SegmentBytes int64
+	// CheckMillis is how often the brokers look for segments to delete, or 0 where unknown.
+	CheckMillis int64
 }
 
 // Core is one busy processor, in the unit of every CPU figure: microseconds of CPU time a second.

@@ -209,6 +209,10 @@ func (c *curve) writes(live int64) (peak int64, w *cluster.Writes) {
 	switch {
 	case c.sampled == cluster.OverBudget && c.stage == surveyed:
 		return max(live, c.mean()), &cluster.Writes{Mean: c.mean(), Sampled: c.sampled}
+	case c.sampled == cluster.TooYoung && c.trimmed() && c.end > c.start && c.now.Sub(c.first.Time) > memory:
+		// Retention keeps it short, and it still spans more time than the sample.
+		mean := perSecond(c.written(), c.now.Sub(c.first.Time))
+		return max(live, mean), &cluster.Writes{Mean: mean, Sampled: c.sampled}
 	case c.sampled != "":
 		return live, &cluster.Writes{Mean: live, Sampled: c.sampled}
 	case c.runs == nil && live > 0:

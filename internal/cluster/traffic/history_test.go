@@ -250,3 +250,11 @@ func TestReadsAreWritesTimesTheGroupsThatFollow(t *testing.T) {
 		t.Errorf("got %d: %q", got, Notes(c))
 	}
 }
+
+func TestALogUnderShortRetentionTellsItsOwnMean(t *testing.T) {
+	p := newPast()
+	p.write("bursts", 20*time.Minute, steady).start = 5000
+	if got := p.read(DefaultLookback, 0).Partitions[0].Writes; !near(got.Mean, 600, 0.02) {
+		t.Errorf("with a live sample that fell between two bursts, got %+v", got)
+	}
+}
