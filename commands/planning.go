@@ -11,6 +11,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"kafka/commands/internal/console"
+	"kafka/internal/cluster"
 	"kafka/internal/formats/units"
 	"kafka/internal/planner"
 )
@@ -23,6 +24,7 @@ func planningFlags() []cli.Flag {
 	return []cli.Flag{
 		console.SwitchFlag(in, "rebalance", "balance fully, also on top of a narrow job"),
 		listFlag(in, "topics", "move only these `TOPICS`: names or globs"),
+		listFlag(in, "partitions", "move only these `PARTITIONS`: orders-3,orders-7"),
 		listFlag(in, "exclude-topics", "leave these `TOPICS` where they are"),
 		console.SwitchFlag(in, "exclude-internal", "leave Kafka's own topics where they are"),
 		listFlag(in, "onto", "copy only to these brokers: `IDS`"),
@@ -88,6 +90,13 @@ func planningOptions(c *cli.Context) (planner.Options, error) {
 	if c.IsSet("max-bytes") && o.MaxBytes == 0 {
 		flags.fail("max-bytes", errors.New("0 allows no copy; use --leaders-only for that"))
 	}
+	for _, item := range flags.list("partitions") {
+		tp, err := cluster.ParsePartition(item)
+		flags.fail("partitions", err)
+		o.Partitions = append(o.Partitions, tp)
+	}
+	slices.SortFunc(o.Partitions, cluster.TopicPartition.Compare)
+	o.Partitions = slices.Compact(o.Partitions)
 	for _, item := range flags.list("remove") {
 		flags.fail("remove", addRemoval(&o, item))
 	}

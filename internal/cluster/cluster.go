@@ -36,6 +36,8 @@ type Cluster struct {
 	Noted   time.Time
 	// Retiring holds the brokers that kafka retire has marked in that topic. Some may have left Brokers.
 	Retiring []int32
+	// Barred says who may be given nothing more.
+	Barred Barred
 	// Quorum is nil under ZooKeeper, and where it was not asked for.
 	Quorum *Quorum
 	// Policy is nil when there is none, or it was not read.

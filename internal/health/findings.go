@@ -86,6 +86,7 @@ var checks = []check{
 	{OnRetiredBrokers, false, breaking(OnRetiredBrokers, "on retired brokers")},
 	{PoolViolations, false, breaking(PoolViolations, "in the wrong pool")},
 	{WrongRackCounts, false, breaking(WrongRackCounts, "with the wrong number of replicas in a rack")},
+	{WrongFactors, false, breaking(WrongFactors, "with another replication factor than the policy's")},
 	{OutsideLeaderRacks, false, breaking(OutsideLeaderRacks, "with a preferred leader outside leader_racks")},
 	{DemotedLeaders, false, breaking(DemotedLeaders, "with a demoted broker as preferred leader")},
 	{TooManyReplicas, false, (*examination).tooManyReplicas},

@@ -26,7 +26,10 @@ func (e *examination) leaderSkew() Finding {
 	leads := map[int32]int{}
 	for i := range e.c.Partitions {
 		if p := &e.c.Partitions[i]; len(p.Target()) > 0 && !cluster.IsOwnTopic(p.Topic) {
-			shares.Add(rules.Home(p.Topic, len(p.Target())).Leader, 1)
+			leader := rules.Nodes(nil, p.Target()[:1])
+			if !slices.ContainsFunc(leader, rules.Barred) && !slices.ContainsFunc(leader, rules.BarredFromLeading) {
+				shares.Add(rules.Home(p.Topic, len(p.Target())).Leader, 1)
+			}
 			leads[p.Target()[0]]++
 		}
 	}
@@ -42,7 +45,8 @@ func (e *examination) leaderSkew() Finding {
 			return false
 		}
 		home, from := rules.Home(p.Topic, len(p.Replicas)), p.Replicas[0]
-		return !home.Frozen && slices.ContainsFunc(p.Replicas, func(to int32) bool {
+		_, shared := excess[from]
+		return !home.Frozen && !home.Pinned && shared && slices.ContainsFunc(p.Replicas, func(to int32) bool {
 			const rounding = 1e-6
 			return (skewed[from] || skewed[to]) && excess[from] > excess[to]+1+rounding &&
 				slices.ContainsFunc(rules.Nodes(nil, []int32{to}), home.Leader.Takes)

@@ -17,6 +17,7 @@ const (
 	OnRetiredBrokers   = "on_retired_brokers"
 	PoolViolations     = "pool_violations"
 	WrongRackCounts    = "wrong_rack_counts"
+	WrongFactors       = "wrong_replication_factors"
 	OutsideLeaderRacks = "outside_leader_racks"
 	DemotedLeaders     = "demoted_leaders"
 	TooManyReplicas    = "too_many_replicas"
@@ -26,6 +27,7 @@ const (
 var kindOfRule = map[placement.Rule]string{
 	placement.RackSpread: RackViolations, placement.Retired: OnRetiredBrokers, placement.Pool: PoolViolations,
 	placement.RackCounts: WrongRackCounts, placement.LeaderRacks: OutsideLeaderRacks, placement.Demoted: DemotedLeaders,
+	placement.Factor: WrongFactors,
 }
 
 const fixPlacement = "kafka reassign --fix-placement"

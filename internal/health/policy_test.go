@@ -17,6 +17,7 @@ func TestEachBrokenRuleIsAFindingWithItsCure(t *testing.T) {
 		{"retired: 3", OnRetiredBrokers, "[3] 1 partition on retired brokers: b-0"},
 		{"pools: {p: 3-4}\ntopics: [{match: b, pool: p}]", PoolViolations, `[2 4] 2 partitions in the wrong pool`},
 		{"topics: [{match: a, racks: {x: 2}}]", WrongRackCounts, `a-0: it has 1 in "x" + 1 in "y"`},
+		{"topics: [{match: a, replication_factor: 3}]", WrongFactors, "a-0: it has 2 replicas, and the rule for a"},
 		{"topics: [{match: a, racks: {x: 3}}]", WrongRackCounts, "too few for 3 replicas. Add brokers"},
 		{"topics: [{match: '*', leader_racks: y}]", OutsideLeaderRacks, "[1] 2 partitions with a preferred"},
 		{"demoted: 2", DemotedLeaders, "[2] 1 partition with a demoted"},

@@ -21,6 +21,7 @@ const (
 	Retired     Rule = "retired"
 	Pool        Rule = "pool"
 	RackCounts  Rule = "racks"
+	Factor      Rule = "replication_factor"
 	RackSpread  Rule = "rack_spread"
 	LeaderRacks Rule = "leader_racks"
 	Demoted     Rule = "demoted"
@@ -37,7 +38,7 @@ type Breach struct {
 
 // Broken returns every rule that a replica list breaks. A frozen topic breaks none, wherever it lies.
 func (r *Rules) Broken(topic string, replicas []int32) (breaches []Breach) {
-	h, nodes := r.Home(topic, len(replicas)), r.Nodes(make([]int32, 0, 8), replicas)
+	h, nodes := r.Keeping(topic, len(replicas)), r.Nodes(make([]int32, 0, 8), replicas)
 	if len(nodes) == 0 || h.Holds(nodes) {
 		return nil
 	}
@@ -62,6 +63,10 @@ func (r *Rules) Broken(topic string, replicas []int32) (breaches []Breach) {
 		breaches = append(breaches, r.miscounted(h, nodes)...)
 	} else {
 		breaches = append(breaches, r.crowded(h.With(nodes), nodes)...)
+		if off := max(h.Wanted-h.Factor, h.Factor-h.Wanted); h.Wanted > 0 && off > 0 {
+			text := fmt.Sprintf("it has %s, and %s wants %d", units.Count(h.Factor, "replica"), &h.rule, h.Wanted)
+			breaches = append(breaches, Breach{Rule: Factor, Text: text, degree: off})
+		}
 	}
 	blame(LeaderRacks, nodes[:1], func(n int32) bool {
 		b := r.c.Brokers[n]
@@ -86,8 +91,8 @@ func (r *Rules) miscounted(h *Home, nodes []int32) []Breach {
 			fitting++
 		}
 	}
-	fitting = min(fitting+forgotten, h.Factor)
-	degree := h.Factor + len(nodes) - 2*fitting
+	fitting = min(fitting+forgotten, h.Wanted)
+	degree := h.Wanted + len(nodes) - 2*fitting
 	if degree == 0 {
 		return nil
 	}

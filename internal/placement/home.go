@@ -13,10 +13,14 @@ import (
 // A Home is where the partitions of one rule and replication factor may live.
 type Home struct {
 	Factor int
+	// Wanted is the replication factor of the rule, or 0. Only a home from Keeping has another Factor.
+	Wanted int
 	// Leader is the home of the preferred leader: one copy, which no rack limits.
 	Leader *Home
-	// Frozen partitions are never moved or reordered. Bound ones are held by more than the even spread over racks.
-	Frozen, Bound bool
+	// Frozen partitions are never moved or reordered, and Pinned ones never balanced.
+	Frozen, Pinned bool
+	// Bound partitions are held by more than the even spread over racks.
+	Bound bool
 	// Obstacle says why the brokers in service cannot meet the rule, or is "".
 	Obstacle string
 
@@ -60,7 +64,10 @@ func (r *Rules) home(key homeKey) *Home {
 	count := len(r.serves)
 	h := &Home{Factor: key.factor, admits: make([]bool, count), serves: r.serves, capacities: r.job.Capacities}
 	if key.rule != nil {
-		h.rule, h.Frozen = *key.rule, key.rule.Frozen
+		h.rule, h.Frozen, h.Pinned, h.Wanted = *key.rule, key.rule.Frozen, key.rule.Pinned, key.rule.Factor()
+	}
+	if h.Wanted > 0 && !key.keeps {
+		h.Factor = h.Wanted
 	}
 	mayLead, leads := make([]bool, count), slices.Clone(r.serves)
 	for n, b := range r.c.Brokers {
@@ -70,7 +77,13 @@ func (r *Rules) home(key homeKey) *Home {
 		h.admits[n] = inRacks && !r.Retired(int32(n)) && (key.own || r.poolOf[n] == h.rule.Pool)
 		inRacks = len(h.rule.LeaderRacks) == 0 || slices.Contains(h.rule.LeaderRacks, b.Rack) || forgotten
 		mayLead[n] = h.admits[n] && inRacks && !slices.Contains(r.policy.Demoted, b.ID)
-		leads[n] = leads[n] && !slices.Contains(r.job.Demoted, b.ID)
+		leads[n] = leads[n] && !slices.Contains(r.job.Demoted, b.ID) && !r.BarredFromLeading(int32(n))
+	}
+	if h.Factor == 1 { // a sole replica leads
+		h.serves = slices.Clone(r.serves)
+		for _, n := range r.Nodes(nil, r.c.Barred.Leaders) {
+			h.serves[n] = false
+		}
 	}
 	h.Leader = single(mayLead, leads, nil)
 	if h.rackOf = r.rackOf; !r.spreads && len(h.rule.Racks) == 0 {
@@ -79,14 +92,16 @@ func (r *Rules) home(key homeKey) *Home {
 	h.gather(max(1, len(r.Racks)))
 	quotas := evenQuotas(h.sizes(), h.Factor)
 	if len(h.rule.Racks) > 0 {
-		h.Factor = h.rule.Factor()
 		for rack, name := range r.Racks {
 			quotas[rack] = quota{h.rule.Racks[name], h.rule.Racks[name]}
+			if quotas[rack].low > 0 {
+				quotas[rack].high += h.Factor - h.Wanted
+			}
 		}
 	}
 	h.setQuotas(quotas)
 	h.shareOut(quotas, h.Factor)
-	h.Bound = len(h.rule.Racks) > 0 || slices.Contains(mayLead, false)
+	h.Bound = h.Wanted > 0 || slices.Contains(mayLead, false)
 	for rack, members := range h.members {
 		if !slices.Equal(mayLead, h.admits) && slices.ContainsFunc(members, h.Leader.Admits) {
 			h.leaderRacks = append(h.leaderRacks, int32(rack))
@@ -170,7 +185,7 @@ func (h *Home) setQuotas(quotas []quota) {
 // With returns the home of a partition that keeps these replicas. That differs where some are on brokers out of
 // service: those still count in their racks, and only the others are shared out, each within the rack that it is in.
 func (h *Home) With(nodes []int32) *Home {
-	if h.variants == nil || !slices.ContainsFunc(nodes, func(n int32) bool { return !h.serves[n] && h.admits[n] }) {
+	if h.variants == nil || !slices.ContainsFunc(nodes, h.Spares) {
 		return h
 	}
 	sizes, held := h.sizes(), make([]quota, len(h.quotas))
@@ -198,6 +213,9 @@ func (h *Home) Admits(n int32) bool { return h.admits[n] }
 
 // Takes reports whether the broker may receive a replica.
 func (h *Home) Takes(n int32) bool { return h.admits[n] && h.serves[n] }
+
+// Spares reports whether a replica on the broker breaks no rule, though the broker may get none and has no share.
+func (h *Home) Spares(n int32) bool { return h.admits[n] && !h.serves[n] }
 
 // Peers returns the brokers that a replica on n could go to and leave the racks even. Do not modify it.
 func (h *Home) Peers(n int32) []int32 {
@@ -229,7 +247,8 @@ func (h *Home) Lacks(nodes []int32) int {
 
 // Holds reports whether a replica list, with its leader first, keeps the rules.
 func (h *Home) Holds(nodes []int32) bool {
-	return h.Frozen || len(nodes) == h.Factor && h.Lacks(nodes) == 0 && (len(nodes) == 0 || h.Leader.admits[nodes[0]])
+	counted := len(nodes) == h.Factor && (h.Wanted == 0 || h.Wanted == h.Factor)
+	return h.Frozen || counted && h.Lacks(nodes) == 0 && (len(nodes) == 0 || h.Leader.admits[nodes[0]])
 }
 
 // keepable returns how many of the replicas, and of one more in the extra rack, can be part of a placement that

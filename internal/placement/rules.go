@@ -44,6 +44,8 @@ type Rules struct {
 	rackOf []int32
 	poolOf []string
 	serves []bool
+	// barred marks the brokers that would serve but for a bar.
+	barred []bool
 
 	spreads bool
 	homes   map[homeKey]*Home
@@ -56,6 +58,8 @@ type homeKey struct {
 	rule   *policy.Rule
 	factor int
 	own    bool
+	// keeps is set where the partition keeps that many replicas, though its rule says another number.
+	keeps bool
 }
 
 // Of returns the rules of a cluster as it stands.
@@ -66,6 +70,7 @@ func For(c *cluster.Cluster, job Job) *Rules {
 	count := len(c.Brokers)
 	r := &Rules{c: c, job: job, homes: map[homeKey]*Home{}, nodeOf: make(map[int32]int32, count)}
 	r.rackOf, r.poolOf, r.serves = slices.Repeat([]int32{NoRack}, count), make([]string, count), make([]bool, count)
+	r.barred = make([]bool, count)
 	if c.Policy != nil {
 		r.policy = *c.Policy
 	}
@@ -84,6 +89,13 @@ func For(c *cluster.Cluster, job Job) *Rules {
 			r.Rackless = append(r.Rackless, b.ID)
 		}
 		r.spreads = r.spreads || r.serves[n] && b.Rack != "" && !job.IgnoreRacks
+		// A bar comes after the racks have been judged, so that it turns no rule on.
+		shut := len(b.LogDirs) > 0 && !slices.ContainsFunc(b.LogDirs, func(d cluster.LogDir) bool {
+			return MayFill(c, b.ID, d)
+		})
+		if r.serves[n] && (shut || slices.Contains(c.Barred.Replicas, b.ID)) {
+			r.serves[n], r.barred[n] = false, true
+		}
 	}
 	for pool, ids := range r.policy.Pools {
 		for _, n := range r.Nodes(nil, ids) {
@@ -107,8 +119,16 @@ func (r *Rules) Nodes(nodes, ids []int32) []int32 {
 	return nodes
 }
 
-// Serves reports whether the broker is in service: up, staying, and with a log dir that takes logs.
+// Serves reports whether the broker is in service: up, staying, not barred, and with a log dir that takes logs.
 func (r *Rules) Serves(n int32) bool { return r.serves[n] }
+
+// Barred reports whether only a bar keeps the broker out of service. It keeps what it holds and leads.
+func (r *Rules) Barred(n int32) bool { return r.barred[n] }
+
+// BarredFromLeading reports whether the broker may get no leadership, though it keeps what it has.
+func (r *Rules) BarredFromLeading(n int32) bool {
+	return slices.Contains(r.c.Barred.Leaders, r.c.Brokers[n].ID)
+}
 
 // Retired reports whether the policy, or kafka retire, wants the broker empty.
 func (r *Rules) Retired(n int32) bool { return slices.Contains(r.policy.Retired, r.c.Brokers[n].ID) }
@@ -133,7 +153,7 @@ func (r *Rules) MostReplicas() int { return r.policy.Limits.Replicas }
 // OwnFactor is how many replicas this program's topics should have.
 func (r *Rules) OwnFactor() (factor int) {
 	for n, b := range r.c.Brokers {
-		if !slices.Contains(r.job.Leaving, b.ID) && !r.Retired(int32(n)) {
+		if !slices.Contains(r.job.Leaving, b.ID) && !r.Retired(int32(n)) && !r.barred[n] {
 			factor++
 		}
 	}
@@ -141,11 +161,22 @@ func (r *Rules) OwnFactor() (factor int) {
 }
 
 // Home returns where a partition of the topic may live, with that many replicas unless its rule says how many.
-func (r *Rules) Home(topic string, factor int) *Home {
+func (r *Rules) Home(topic string, factor int) *Home { return r.home(r.keyOf(topic, factor)) }
+
+// Keeping is Home for a partition that keeps its number of replicas, whatever its rule says. One with fewer than the
+// rule's racks ask for has the rule's home, any part of which it may fill.
+func (r *Rules) Keeping(topic string, factor int) *Home {
+	key := r.keyOf(topic, factor)
+	wanted := key.rule.Factor()
+	key.keeps = wanted > 0 && (factor > wanted || factor < wanted && len(key.rule.Racks) == 0)
+	return r.home(key)
+}
+
+func (r *Rules) keyOf(topic string, factor int) homeKey {
 	if topic != r.topic {
 		r.topic, r.rule = topic, r.c.RuleOf(topic)
 	}
-	return r.home(homeKey{r.rule, factor, cluster.IsOwnTopic(topic)})
+	return homeKey{rule: r.rule, factor: factor, own: cluster.IsOwnTopic(topic)}
 }
 
 // Obstacle says why the brokers in service cannot meet a rule with that many replicas, or returns "".
@@ -156,6 +187,11 @@ func (r *Rules) Obstacle(rule *policy.Rule, factor int) string {
 
 // TakesLogs reports whether a log dir can receive a replica.
 func TakesLogs(dir cluster.LogDir) bool { return !dir.Offline && !dir.Cordoned }
+
+// MayFill reports whether a log dir can receive a replica, and is not barred.
+func MayFill(c *cluster.Cluster, broker int32, dir cluster.LogDir) bool {
+	return TakesLogs(dir) && !c.Barred.Dir(broker, dir.Path)
+}
 
 // Room returns how many bytes a disk of known size can take and keep minFree of it free. It may be negative.
 func Room(disk disks.Disk, minFree float64) int64 {

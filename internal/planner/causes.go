@@ -81,6 +81,7 @@ func (p *planning) explain(shortfalls []shortfall) {
 // limits lists what may stand in the plan's way: what passes, then flags, then higher rules.
 func (p *planning) limits() []limit {
 	o := p.options
+	selected, flags := o.selection()
 	return slices.Concat(p.partitionLimits(), []limit{
 		{
 			inForce: !p.fixesRacks(), voids: ^racksSpread,
@@ -101,9 +102,23 @@ func (p *planning) limits() []limit {
 			inForce: p.countHeld(notSelected) > 0,
 			voids:   wellPlaced | disksRepaired | topicsSpread | topicLeadersSpread,
 			lift: func(_ *cluster.Cluster, o *Options) {
-				o.Topics, o.ExcludeTopics, o.ExcludeInternal = nil, nil, false
+				o.Topics, o.ExcludeTopics, o.ExcludeInternal, o.Partitions = nil, nil, false, nil
 			},
-			cause: "the topics that are left out stay where they are", advice: "drop the topic flags to move them too",
+			cause:  "the " + selected + " that are left out stay where they are",
+			advice: "drop " + flags + " to move them too",
+		},
+		{
+			inForce: p.countHeld(kept) > 0, voids: wellPlaced, cause: "the partitions that are kept stay where they are",
+			lift: func(_ *cluster.Cluster, o *Options) { o.Keep = nil },
+		},
+		{
+			inForce: slices.ContainsFunc(p.parts, func(each part) bool { return each.home.Pinned }), voids: wellPlaced,
+			cause: "pinned topics stay where they are",
+			lift: changingPolicy(func(lifted *policy.Policy) {
+				for i := range lifted.Topics {
+					lifted.Topics[i].Pinned = false
+				}
+			}),
 		},
 		ontoLimit(o, dirsEven),
 		{

@@ -10,7 +10,13 @@ func (p *planning) isDemoted(n int32) bool { return slices.Contains(p.options.De
 
 // canTakeOver reports whether the broker could be elected in place of a demoted one, once the plan has run.
 func (p *planning) canTakeOver(each *part, n int32) bool {
-	return each.home.Leader.Takes(n) && !p.lags(each, n)
+	return p.mayLead(each, n) && !p.lags(each, n)
+}
+
+// mayLead reports whether the broker may be given the partition's leadership. A bar on replicas alone allows that.
+func (p *planning) mayLead(each *part, n int32) bool {
+	leader := each.home.Leader
+	return leader.Takes(n) || p.rules.Barred(n) && leader.Admits(n) && !p.nodes[n].barredFromLeading && !p.isDemoted(n)
 }
 
 // standIn returns the demoted broker that leads the partition without being preferred and keeps its replica, or noNode.
@@ -66,6 +72,8 @@ func (p *planning) stillLeading() []string {
 			return "all of their replicas are on demoted brokers; demote fewer"
 		case !slices.ContainsFunc(heirs, each.home.Leader.Admits):
 			return "the policy lets no other of their replicas lead; demote fewer, or change the policy"
+		case !slices.ContainsFunc(heirs, func(n int32) bool { return !p.nodes[n].barredFromLeading }):
+			return p.orRelease("their other replicas are on brokers that were demoted before; demote fewer")
 		case !p.isDemoted(first) && takesOver && each.hold != alreadyMoving:
 			return "it leads them without being preferred; `kafka leader-elect` hands that back"
 		case each.hold == onCordoned:

@@ -124,7 +124,9 @@ func (p *planning) emptyDirs() {
 
 // movesLogs reports whether logs may be copied between the broker's own dirs.
 func (p *planning) movesLogs(n int32) bool {
-	return p.nodes[n].receives && p.cluster.Brokers[n].FailedDirs() == nil
+	// Such a move gives the broker no new replica, so a bar on those is none on it.
+	barred := p.rules.Barred(n) && p.stores[n].isOpen() && len(p.options.Onto) == 0
+	return (p.nodes[n].receives || barred) && p.cluster.Brokers[n].FailedDirs() == nil
 }
 
 func (p *planning) hasRoomElsewhere(each *part) bool {
@@ -204,7 +206,10 @@ func (p *planning) evenDirs() {
 		unplaced := slices.ContainsFunc(logs[n], func(log logOf) bool {
 			return p.plannedDir(log) == noDir && p.parts[log.part].hold == free && !p.isDead(&p.parts[log.part], n)
 		})
-		logs[n] = slices.DeleteFunc(logs[n], func(log logOf) bool { return p.plannedDir(log) == noDir })
+		logs[n] = slices.DeleteFunc(logs[n], func(log logOf) bool {
+			dir := p.plannedDir(log)
+			return dir == noDir || p.stores[n].barred[dir]
+		})
 		if p.nodes[n].receives && len(p.stores[n].Dirs) == 0 || unplaced && len(logs[n]) == 0 {
 			unknown = append(unknown, p.ids[n])
 		}
@@ -305,7 +310,7 @@ func (p *planning) dirLayout(n int32, logs []logOf, first bool) *layout {
 			it.home = nil
 			nodes[dir[0]].room += each.size
 		}
-		movable := each.hold == free && each.size > 0 && each.Steerable()
+		movable := each.hold == free && !each.home.Pinned && each.size > 0 && each.Steerable()
 		l.add(it, dir, func(dir int32) bool { return movable && store.open[dir] })
 	}
 	l.index()

@@ -109,7 +109,7 @@ func kill(c *cluster.Cluster, id int32) {
 
 // applied returns the cluster after the plan has run.
 func applied(c *cluster.Cluster, plan []cluster.Assignment) *cluster.Cluster {
-	after := &cluster.Cluster{Brokers: c.Brokers, Topics: c.Topics, Policy: c.Policy}
+	after := &cluster.Cluster{Brokers: c.Brokers, Topics: c.Topics, Policy: c.Policy, Barred: c.Barred}
 	after.Partitions = slices.Clone(c.Partitions)
 	for _, a := range plan {
 		p := after.Partition(a.TopicPartition)

@@ -15,6 +15,7 @@ type layout struct {
 	nodes []node
 	items []item // those of one topic are neighbours
 	slots []slot
+	homes []int32 // holds the items' homes
 	// all lists the nodes that count. No item can move from one of their groups to another, and group is by node.
 	all, group []int32
 	groups     [][]int32
@@ -51,6 +52,8 @@ type node struct {
 	urgency  float64
 	rack     int32 // or placement.NoRack
 	receives bool
+	// barredFromLeading keeps off the node any partition that it would have to lead.
+	barredFromLeading bool
 	// room is how many bytes may be copied to the node, and fits how many in one piece.
 	room, fits int64
 }
@@ -101,6 +104,11 @@ func (l *layout) add(it item, nodes []int32, canMove func(node int32) bool) {
 	it.end = int32(len(l.slots))
 	// The order of a replica list must not steer the search.
 	slices.SortFunc(l.slots[it.first:], func(a, b slot) int { return int(a.node - b.node) })
+	if !slices.IsSorted(it.home) {
+		l.homes = append(l.homes, it.home...)
+		it.home = slices.Clip(l.homes[len(l.homes)-len(it.home):])
+		slices.Sort(it.home)
+	}
 	l.items = append(l.items, it)
 }
 
@@ -207,6 +215,11 @@ func (l *layout) allowed(m move) bool {
 	}
 	if it.isHome(m.to) {
 		return true
+	}
+	if to.barredFromLeading && !slices.ContainsFunc(l.slotsOf(it), func(other slot) bool {
+		return other.node != s.node && it.rules.Leader.Takes(other.node)
+	}) {
+		return false
 	}
 	return to.receives && it.size <= to.fits && (!it.barred || !slices.Contains(it.part.evicted, m.to)) &&
 		(!l.narrow || !it.isHome(s.node))

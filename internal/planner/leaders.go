@@ -70,17 +70,21 @@ func (p *planning) ballots() []ballot {
 		if each.hold != free {
 			continue
 		}
-		first, leader := each.replicas[0], each.home.Leader
-		barred := !leader.Admits(first) && (p.fixesPlacement() || p.evensAllLeaders() || each.touched())
-		inScope := !each.own && (p.evensAllLeaders() && p.counts(first) || each.touched() && !p.options.BytesOnly)
-		if !p.isDemoted(first) && !barred && (!inScope && each.lead != noNode || p.keepsOrder(each)) {
+		first, leader, touched := each.replicas[0], each.home.Leader, each.touched()
+		unfit := !leader.Admits(first) && (p.fixesPlacement() || p.evensAllLeaders() || touched) ||
+			p.nodes[first].barredFromLeading && touched
+		underBar := p.nodes[first].barredFromLeading || p.rules.Barred(first)
+		inScope := each.isBalanced() && !underBar &&
+			(p.evensAllLeaders() && p.counts(first) || touched && !p.options.BytesOnly)
+		if !p.isDemoted(first) && !unfit && (!inScope && each.lead != noNode || p.keepsOrder(each)) {
 			continue
 		}
 		start := len(pool)
-		// One that lags may be preferred only where the policy leaves no other.
-		for _, lagging := range [...]bool{false, barred} {
-			for i, open := 0, len(pool) == start; open && i < len(each.replicas); i++ {
-				if n := each.replicas[i]; leader.Takes(n) && (lagging || n == each.lead || !p.lags(each, n)) {
+		// A broker with no share is a second choice, and one that lags is preferred only where there must be another.
+		for choice := 0; len(pool) == start && (choice < 2 || choice == 2 && unfit); choice++ {
+			for _, n := range each.replicas {
+				if (leader.Takes(n) || choice > 0 && p.mayLead(each, n)) &&
+					(choice == 2 || n == each.lead || !p.lags(each, n)) {
 					pool = append(pool, n)
 				}
 			}

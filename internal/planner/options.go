@@ -15,20 +15,20 @@ import (
 )
 
 // Disk names one log dir of one broker.
-type Disk struct {
-	Broker int32
-	Dir    string
-}
+type Disk = cluster.BrokerDir
 
 // Options are the planning flags.
 type Options struct {
 	// Topics and ExcludeTopics hold names or globs. No Topics means all.
 	Topics, ExcludeTopics []string
 	ExcludeInternal       bool
-	Onto, Remove, Demote  []int32
-	RemoveDisks           []Disk
-	Replace               map[int32]int32 // old -> new
-	ReplicationFactor     int             // 0 keeps each partition's own
+	// Partitions, if any, are the only ones that may change. Keep lists some that stay as they are, and count as load.
+	Partitions, Keep []cluster.TopicPartition `json:",omitempty"`
+
+	Onto, Remove, Demote []int32
+	RemoveDisks          []Disk
+	Replace              map[int32]int32 // old -> new
+	ReplicationFactor    int             // 0 keeps each partition's own
 
 	LeadersOnly, BytesOnly, FixRacks, Disks, Rebalance, Traffic bool
 
@@ -39,6 +39,12 @@ type Options struct {
 
 	// Relieve, unless 0, takes the fewest bytes off each disk under MinFree that leave it this fraction free.
 	Relieve float64 `json:",omitempty"`
+
+	// AsMuchAsFits empties brokers and log dirs as far as room and the rules allow, the least protected partitions
+	// first, where the job would be refused. Result.Left has the rest. It includes KeepFactors.
+	AsMuchAsFits bool `json:",omitempty"`
+	// KeepFactors leaves a partition the replicas that it has beyond the policy's replication factor.
+	KeepFactors bool `json:",omitempty"`
 
 	// AcceptLoss lets a lost partition leave the brokers and disks that are being emptied.
 	AcceptLoss bool
@@ -60,9 +66,13 @@ const (
 
 // requiresCopies reports whether the flags name changes to which brokers hold what.
 func (o *Options) requiresCopies() bool {
-	return len(o.Remove)+len(o.RemoveDisks)+len(o.Replace) > 0 || o.ReplicationFactor > 0 || o.FixRacks ||
-		o.FixPlacement || o.Relieve > 0
+	return o.drains() || o.ReplicationFactor > 0 || o.FixRacks || o.FixPlacement || o.Relieve > 0
 }
+
+// drains reports whether the flags name a broker or a log dir to be emptied.
+func (o *Options) drains() bool { return len(o.Remove)+len(o.RemoveDisks)+len(o.Replace) > 0 }
+
+func (o *Options) keepsFactors() bool { return o.KeepFactors || o.AsMuchAsFits }
 
 // job keeps a narrow job narrow beside any flag but --rebalance.
 func (o *Options) job() job {
@@ -139,6 +149,16 @@ func (o *Options) checkNames(c *cluster.Cluster) error {
 			}
 		}
 	}
+	for _, tp := range o.Partitions {
+		switch existing := c.PartitionsOf(tp.Topic); {
+		case len(existing) == 0:
+			return fmt.Errorf("--partitions names %s, and there is no topic %q; %s",
+				tp, tp.Topic, c.HintFor(tp.Topic, c.TopicNames()))
+		case c.Partition(tp) == nil:
+			return fmt.Errorf("--partitions names %s, and the topic's last is %s; name another",
+				tp, existing[len(existing)-1].TopicPartition)
+		}
+	}
 	for _, d := range o.RemoveDisks {
 		b := c.Broker(d.Broker)
 		if b.LogDirs == nil {
@@ -156,6 +176,7 @@ func (o *Options) checkNames(c *cluster.Cluster) error {
 
 // checkRoles refuses brokers that are told to receive, and cannot.
 func (o *Options) checkRoles(c *cluster.Cluster) error {
+	rules := placement.Of(c)
 	canReceive := func(flag string, id int32) error {
 		_, replaced := o.Replace[id]
 		switch b := c.Broker(id); {
@@ -172,6 +193,9 @@ func (o *Options) checkRoles(c *cluster.Cluster) error {
 			!slices.ContainsFunc(b.LogDirs, func(d cluster.LogDir) bool { return o.isOpen(id, d) }):
 			return fmt.Errorf("%s sends replicas to broker %d, whose log dirs are all cordoned, "+
 				"offline or to be emptied; name another", flag, id)
+		case slices.ContainsFunc(rules.Nodes(nil, []int32{id}), rules.Barred):
+			return fmt.Errorf("%s sends replicas to broker %d, which is marked to get none; name another, "+
+				"or lift the mark with kafka release %[2]d", flag, id)
 		}
 		return nil
 	}
@@ -196,7 +220,7 @@ func (o *Options) checkRoles(c *cluster.Cluster) error {
 }
 
 func (o *Options) empties(broker int32, dir string) bool {
-	return slices.Contains(o.RemoveDisks, Disk{broker, dir})
+	return slices.Contains(o.RemoveDisks, Disk{Broker: broker, Dir: dir})
 }
 
 // isOpen reports whether a log dir may receive logs.
@@ -225,4 +249,19 @@ func SelectedTopics(c *cluster.Cluster, o *Options) (map[string]bool, error) {
 		chosen[name] = (len(o.Topics) == 0 || chosen[name]) && !excluded[name] && (!o.ExcludeInternal || !internal)
 	}
 	return chosen, nil
+}
+
+// Selection returns the test of whether the topic flags and Partitions let a partition change.
+func Selection(c *cluster.Cluster, o *Options) (func(cluster.TopicPartition) bool, error) {
+	topics, err := SelectedTopics(c, o)
+	named := lists.Set(o.Partitions)
+	return func(tp cluster.TopicPartition) bool { return topics[tp.Topic] && (len(named) == 0 || named[tp]) }, err
+}
+
+// selection says in words what the job is narrowed to, and by which flags.
+func (o *Options) selection() (what, flags string) {
+	if len(o.Partitions) > 0 {
+		return "partitions", "--partitions"
+	}
+	return "topics", "the topic flags"
 }

@@ -19,8 +19,10 @@ type part struct {
 	origin, replicas []int32
 	// evicted lists brokers that it must leave though they stay in service.
 	evicted []int32
-	topic   int32
-	factor  int
+	// stays lists those that it was to leave, and cannot.
+	stays  []int32
+	topic  int32
+	factor int
 	// lead is the broker that can lead it without a change, or noNode.
 	lead int32
 	hold hold
@@ -41,6 +43,7 @@ const (
 	onCordoned
 	overBudget
 	frozen
+	kept
 )
 
 // readParts returns the cluster's partitions, each at its entry in plan if it has one.
@@ -69,7 +72,7 @@ func (f *fleet) readParts(c *cluster.Cluster, plan []cluster.Assignment) []part 
 		parts[i] = part{
 			Partition: p, size: max(p.SizeBytes, 0), sent: max(p.MostToCopy(receivers), 0),
 			origin: origin, replicas: origin, topic: topic, factor: len(origin),
-			home: f.rules.Home(p.Topic, len(origin)), own: cluster.IsOwnTopic(p.Topic),
+			home: f.rules.Keeping(p.Topic, len(origin)), own: cluster.IsOwnTopic(p.Topic),
 		}
 	}
 	return parts
@@ -85,6 +88,12 @@ func (f *fleet) unlikeReceivers(c *cluster.Cluster) (ids []int32) {
 	}
 	return ids
 }
+
+// inScope reports whether the job is about the partition at all.
+func (p *part) inScope() bool { return p.hold != notSelected && p.hold != kept }
+
+// isBalanced reports whether the partition may be changed only to even the loads.
+func (p *part) isBalanced() bool { return p.hold == free && !p.own && !p.home.Pinned }
 
 // touched reports whether the plan changes which brokers hold the partition.
 func (p *part) touched() bool { return !cluster.SameBrokers(p.origin, p.replicas) }
@@ -121,7 +130,7 @@ func (f *fleet) lags(p *part, n int32) bool { return !p.isNewOn(n) && !p.InSync(
 
 // mustLeave reports whether the flags take the partition off the broker.
 func (f *fleet) mustLeave(p *part, n int32) bool {
-	return f.leaving[n] || slices.Contains(p.evicted, n)
+	return (f.leaving[n] || slices.Contains(p.evicted, n)) && !slices.Contains(p.stays, n)
 }
 
 // inOrderOf returns the brokers of to in the order of from, each newcomer in

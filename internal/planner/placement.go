@@ -32,7 +32,7 @@ func (p *planning) place() (moved, met bool, err error) {
 	if err != nil {
 		return false, false, err
 	}
-	if p.tight {
+	if p.tight && !p.rationed {
 		p.packSeeds(seeds)
 	}
 	l := p.placementLayout(nodes, seeds)
@@ -54,12 +54,14 @@ func (p *planning) place() (moved, met bool, err error) {
 	}
 	verdict := l.judge()
 	eased := slices.ContainsFunc(l.measures, func(m *measure) bool { return m.eased })
-	return moved, verdict.flawless() && verdict.harm == 0 && !eased, nil
+	// A partition that stays on a barred broker is shared out within its racks, so moves change the shares.
+	settled := !eased && (!moved || len(p.barred) == 0)
+	return moved, verdict.flawless() && verdict.harm == 0 && settled, nil
 }
 
 // topicsFirst reports whether the job is on some topics, which are not to be made uneven for the others' sake.
 func (p *planning) topicsFirst() bool {
-	return len(p.options.Topics)+len(p.options.ExcludeTopics) > 0 &&
+	return len(p.options.Topics)+len(p.options.ExcludeTopics)+len(p.options.Partitions) > 0 &&
 		slices.ContainsFunc(p.parts, func(each part) bool { return each.hold == notSelected && !each.own })
 }
 
@@ -98,6 +100,7 @@ func (p *planning) placementLayout(nodes []node, seeds [][]int32) *layout {
 		copies += float64(p.parts[i].factor)
 	}
 	l.items, l.slots = make([]item, 0, len(p.parts)), make([]slot, 0, int(copies))
+	l.homes = make([]int32, 0, int(copies))
 	for _, i := range p.searchOrder() {
 		each := &p.parts[i]
 		it := item{part: each, rules: each.home, size: each.size, sent: each.sent, barred: each.evicted != nil}
@@ -153,9 +156,9 @@ func (p *planning) addPart(l *layout, it item, each *part, seed []int32) {
 	keepsDead := slices.ContainsFunc(each.replicas, func(n int32) bool {
 		return p.isDead(each, n) && (seed == nil || slices.Contains(seed, n))
 	})
-	optional := each.hold == free && p.job != narrowJob && !each.fragile && !keepsDead && !each.own
+	optional := each.isBalanced() && p.job != narrowJob && !each.fragile && !keepsDead && each.stays == nil
 	if seed == nil {
-		l.add(it, each.replicas, func(n int32) bool { return optional && p.counts(n) })
+		l.add(it, each.replicas, func(n int32) bool { return optional && p.counts(n) && !each.home.Spares(n) })
 		return
 	}
 	it.home = slices.DeleteFunc(slices.Clone(each.replicas), func(n int32) bool {
@@ -167,7 +170,7 @@ func (p *planning) addPart(l *layout, it item, each *part, seed []int32) {
 	hasSpare := len(cluster.Without(it.home, seed)) > 0
 	l.add(it, seed, func(n int32) bool {
 		switch {
-		case each.own || !p.counts(n):
+		case each.own || !p.counts(n) || each.home.Spares(n):
 			return false
 		case optional:
 			return true
@@ -216,7 +219,7 @@ func (p *planning) checkRoom(l *layout) error {
 	keep := percent(p.options.MinFree)
 	if missing > 0 {
 		return refusal{fmt.Sprintf("the cluster is too small: %s is missing on %s to take these replicas and keep %s "+
-			"of each disk free", units.Size(missing), units.Brokers(full), keep), "add disk space there"}
+			"of each disk free", units.Size(missing), units.Brokers(full), keep), p.orRelease("add disk space there")}
 	}
 	for _, s := range l.slots {
 		if it, fits := &l.items[s.item], l.nodes[s.node].fits; it.size > fits && !it.isHome(s.node) {

@@ -41,6 +41,8 @@ type Result struct {
 	Warnings []string
 	// Leaving lists the brokers that the job empties.
 	Leaving []int32
+	// Left holds each selected partition that stays on a broker or log dir that is being emptied, and why.
+	Left []cluster.Setback
 	// CutShort says that MaxBytes held something back.
 	CutShort bool
 }
@@ -57,11 +59,18 @@ type planning struct {
 	// budget is what is left of --max-bytes, and cutShort is set once that has held something back.
 	budget   int64
 	cutShort bool
-	// tight gives up on evenness, and only packs the required copies where they fit.
-	tight bool
+	approach
+	// whyLeft says why a partition stays on what is being emptied, where its hold does not.
+	whyLeft map[*part]string
 	// dirNotes says where log dirs were not evened, and unevenDirs where they were in part.
 	dirNotes   []string
 	unevenDirs shortfall
+}
+
+// An approach is how an attempt deals with a lack of room.
+type approach struct {
+	// tight gives up on evenness, and rationed on the required copies that do not fit.
+	tight, rationed bool
 }
 
 // mostRounds is far above the two or three that a result takes to stand.
@@ -75,33 +84,38 @@ func Plan(c *cluster.Cluster, o Options) (Result, error) {
 	}
 	p, err := solve(c, &o)
 	if err != nil {
-		return Result{}, withAdvice(err, c, &o)
+		return Result{}, withWhatFits(withAdvice(err, c, &o), c, o)
 	}
 	return Result{
 		Assignments: p.assignments(), Unmet: p.unmet(), Warnings: p.warnings(), CutShort: p.cutShort,
+		Left:    p.left(),
 		Leaving: lists.Filter(p.ids, func(id int32) bool { return p.leaving[p.indexOf[id]] }),
 	}, nil
 }
 
 // solve makes the most even plan that it can, or failing that, any that fits.
 func solve(c *cluster.Cluster, o *Options) (*planning, error) {
-	p, err := attempt(c, o, false)
-	if errors.As(err, &refusal{}) {
-		if packed, stillErr := attempt(c, o, true); stillErr == nil {
-			return packed, nil
-		}
+	p, err := attempt(c, o, approach{})
+	if !errors.As(err, &refusal{}) {
+		return p, err
 	}
-	return p, err
+	if packed, stillErr := attempt(c, o, approach{tight: true}); stillErr == nil {
+		return packed, nil
+	}
+	if o.AsMuchAsFits {
+		return attempt(c, o, approach{rationed: true})
+	}
+	return nil, err
 }
 
-func attempt(c *cluster.Cluster, o *Options, tight bool) (*planning, error) {
+func attempt(c *cluster.Cluster, o *Options, how approach) (*planning, error) {
 	// A broker's room is the sum of its disks', which its copies may not pack
 	// into. It is then offered less, and the plan is made again.
 	roomCaps := map[int32]int64{}
 	for try := 0; ; try++ {
 		p, err := newPlanning(c, o, roomCaps)
 		if err == nil {
-			p.tight = tight
+			p.approach = how
 			err = p.run()
 		}
 		if err != nil {
@@ -120,6 +134,7 @@ func attempt(c *cluster.Cluster, o *Options, tight bool) (*planning, error) {
 
 func newPlanning(c *cluster.Cluster, o *Options, roomCaps map[int32]int64) (*planning, error) {
 	p := &planning{fleet: newFleet(c, o), cluster: c, options: o, job: o.job(), dirs: map[logOf]int{}}
+	p.whyLeft = map[*part]string{}
 	p.budget = min(cmp.Or(o.MaxBytes, unlimited), unlimited)
 	p.parts = p.readParts(c, nil)
 	if err := p.selectParts(); err != nil {
@@ -147,6 +162,9 @@ func newPlanning(c *cluster.Cluster, o *Options, roomCaps map[int32]int64) (*pla
 func (p *planning) run() error {
 	for range mostRounds {
 		moved, met, err := p.place()
+		for again := moved; err == nil && again && !p.tight && p.offerRoomAgain(); {
+			again, met, err = p.place()
+		}
 		if err != nil {
 			return err
 		}
@@ -163,16 +181,19 @@ func (p *planning) run() error {
 // selectParts holds the partitions that are to be left alone.
 func (p *planning) selectParts() error {
 	o := p.options
-	chosen, err := SelectedTopics(p.cluster, o)
+	selected, err := Selection(p.cluster, o)
 	if err != nil {
 		return err
 	}
+	keep := lists.Set(o.Keep)
 	for i := range p.parts {
 		each := &p.parts[i]
 		each.fragile = !each.own && p.cluster.CopyStopsWrites(each.Partition)
 		switch {
-		case !chosen[each.Topic]:
+		case !selected(each.TopicPartition):
 			each.hold = notSelected
+		case keep[each.TopicPartition]:
+			each.hold = kept
 		case each.Moving() || each.MovingDirs():
 			each.hold = alreadyMoving
 		case each.Leader == cluster.NoLeader && !p.givesUp(each) || len(each.origin) == 0:
@@ -191,15 +212,15 @@ func (p *planning) givesUp(each *part) bool {
 }
 
 func (p *planning) checkBrokers() error {
-	if len(p.all) == 0 {
+	if len(p.all) == 0 && (len(p.barred) == 0 || p.options.drains() && !p.options.AsMuchAsFits) {
 		return errors.New("no broker would be left to hold replicas: all are down, cordoned or to be emptied; " +
-			"add one, or name fewer in --remove")
+			p.orRelease("add one, or name fewer in --remove"))
 	}
-	if factor := p.options.ReplicationFactor; factor > len(p.all) {
+	if factor := p.options.ReplicationFactor; factor > len(p.all)+len(p.barred) {
 		return fmt.Errorf("--replication-factor %d needs as many brokers, and only %d can hold replicas; "+
-			"add brokers, or ask for fewer replicas", factor, len(p.all))
+			"add brokers, or ask for fewer replicas", factor, len(p.all)+len(p.barred))
 	}
-	if !slices.ContainsFunc(p.all, func(n int32) bool { return !p.isDemoted(n) }) {
+	if !slices.ContainsFunc(slices.Concat(p.all, p.barred), func(n int32) bool { return !p.isDemoted(n) }) {
 		return errors.New("--demote leaves no broker to lead; name fewer")
 	}
 	if p.job != rebalanceJob {
@@ -208,7 +229,7 @@ func (p *planning) checkBrokers() error {
 	holds := make([]bool, len(p.nodes))
 	for i := range p.parts {
 		for _, n := range p.parts[i].origin {
-			holds[n] = holds[n] || p.parts[i].hold != notSelected && !p.parts[i].own && !p.parts[i].home.Frozen
+			holds[n] = holds[n] || p.parts[i].inScope() && !p.parts[i].own && !p.parts[i].home.Frozen
 		}
 	}
 	var down []int32

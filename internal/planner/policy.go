@@ -17,9 +17,12 @@ func (p *planning) fixesRacks() bool { return p.fixesPlacement() || p.options.Fi
 
 // mends reports whether the job is to bring the partition from these brokers back within its rules.
 func (p *planning) mends(each *part, nodes []int32) bool {
+	ofPolicy := func(b placement.Breach) bool { return b.Rule != placement.RackSpread }
 	switch {
 	case each.fragile || !p.fixesRacks():
 		return false
+	case each.home.Pinned && !p.options.FixPlacement && !p.options.FixRacks:
+		return each.home.Lacks(nodes) > 0 && slices.ContainsFunc(p.rules.Broken(each.Topic, p.idsOf(nodes)), ofPolicy)
 	case p.fixesPlacement():
 		return each.home.Lacks(nodes) > 0 || each.own && len(nodes) < p.rules.OwnFactor()
 	}
@@ -36,9 +39,9 @@ func (p *planning) obeyPolicy() error {
 	thawed := false
 	for i := range p.parts {
 		switch each := &p.parts[i]; {
-		case each.hold == notSelected:
+		case !each.inScope():
 		case each.home.Frozen:
-			if each.hold = frozen; p.namesChange(each) {
+			if each.hold = frozen; p.namesChange(each) && !o.AsMuchAsFits {
 				needed = append(needed, each.Topic)
 			}
 		default:
@@ -48,7 +51,7 @@ func (p *planning) obeyPolicy() error {
 			}
 		}
 	}
-	if !thawed && len(o.Topics) > 0 && (p.job != narrowJob || o.LeadersOnly || o.Disks) {
+	if !thawed && len(o.Topics)+len(o.Partitions) > 0 && (p.job != narrowJob || o.LeadersOnly || o.Disks) {
 		for _, i := range p.partsThat(func(each *part) bool { return each.hold == frozen }) {
 			needed = append(needed, p.parts[i].Topic)
 		}
@@ -57,7 +60,7 @@ func (p *planning) obeyPolicy() error {
 		return fmt.Errorf("this job cannot be done without moving %s, frozen by %s; change that, or leave out what is "+
 			"frozen with --exclude-topics", units.Some(needed, 12), p.cluster.RuleOf(needed[0]))
 	}
-	if len(overruled) > 0 && len(o.Topics) > 0 {
+	if len(overruled) > 0 && len(o.Topics)+len(o.Partitions) > 0 {
 		rule := p.cluster.RuleOf(overruled[0])
 		return fmt.Errorf("--replication-factor %d cannot apply to %s: %s gives it %s; change that instead",
 			o.ReplicationFactor, units.Some(slices.Compact(overruled), 12), rule, units.Count(rule.Factor(), "replica"))
@@ -85,10 +88,16 @@ func (p *planning) setFactor(each *part) {
 	if factor := p.options.ReplicationFactor; factor > 0 && !each.own && !p.isOverruled(each) {
 		each.factor, each.home = factor, p.rules.Home(each.Topic, factor)
 	}
-	if !p.fixesPlacement() || each.fragile || each.home.Obstacle != "" && !each.own {
+	if !p.fixesPlacement() || each.fragile {
 		return
 	}
-	each.factor = each.home.Factor
+	// Where the rule's factor is out of reach, or is not to be reached, the rest of the rule may still be met.
+	ruled := p.rules.Home(each.Topic, each.factor)
+	if ruled.Obstacle == "" && (ruled.Factor > each.factor || !p.options.keepsFactors()) {
+		each.factor, each.home = ruled.Factor, ruled
+	} else if each.home.Obstacle != "" && !each.own {
+		return
+	}
 	each.evicted = append(each.evicted, lists.Filter(each.origin, p.rules.Retired)...)
 }
 
@@ -99,7 +108,10 @@ func (s *seeder) shed(seeds [][]int32) {
 		return // a rebalance finds a cheaper way
 	}
 	order := s.partsThat(func(each *part) bool { return each.hold == free && !each.fragile && !each.own })
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(s.parts[a].size, s.parts[b].size) })
+	slices.SortStableFunc(order, func(a, b int) int {
+		x, y := &s.parts[a], &s.parts[b]
+		return cmp.Or(falseFirst(x.home.Pinned, y.home.Pinned), cmp.Compare(x.size, y.size))
+	})
 	for _, i := range order {
 		each := &s.parts[i]
 		over := func(n int32) bool { return s.copies[n] > limit && s.counts(n) }

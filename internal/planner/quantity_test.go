@@ -2,7 +2,7 @@ package planner_test
 
 import (
 	"math/rand/v2"
-	"strings"
+	"regexp"
 	"testing"
 
 	"kafka/internal/cluster"
@@ -32,7 +32,8 @@ func TestANewQuantityIsOneMoreRow(t *testing.T) {
 	for _, row := range rows {
 		planner.AddQuantity(t, row.name, row.led, row.amount)
 	}
-	if worst := planner.SkewOf(c, nil, o).Worst; !strings.Contains("indexes caches sessions", strings.Fields(worst)[0]) {
+	worst := planner.SkewOf(c, nil, o).Worst
+	if !regexp.MustCompile("^(indexes|caches|sessions) are uneven").MatchString(worst) {
 		t.Errorf("the skew is %q", worst)
 	}
 	result, after := settles(t, c, o)

@@ -17,7 +17,7 @@ func (s *seeder) relieve(seeds [][]int32) {
 	byNode := s.logsByNode(func(each *part, _ int32) bool {
 		return each.hold == free && each.size > 0 && !each.fragile && !each.own && !each.UnderReplicated()
 	})
-	for _, n := range s.all {
+	for _, n := range slices.Concat(s.all, s.barred) {
 		store := &s.stores[n]
 		for d, disk := range store.Disks {
 			if !disk.Known() || placement.Room(disk, s.options.MinFree) >= 0 {
@@ -28,6 +28,10 @@ func (s *seeder) relieve(seeds [][]int32) {
 				return dir != noDir && store.Dirs[dir].Disk == d && seeds[log.part] == nil
 			})
 			need := -placement.Room(disk, s.options.Relieve)
+			loose := lists.Filter(logs, func(log logOf) bool { return !s.parts[log.part].home.Pinned })
+			if s.bytesOf(loose) >= need {
+				logs = loose
+			}
 			for enough := s.bytesOf(logs) >= need; enough && need > 0 && len(logs) > 0; {
 				k := firstOfCover(s.sizesOf(logs), need)
 				if s.takeOff(logs[k], seeds) {

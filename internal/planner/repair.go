@@ -35,12 +35,12 @@ func (s *seeder) repair(each *part, seed []int32) []int32 {
 // evict takes a seed off the brokers that pass the test, as far as others have room and keep its rules.
 func (s *seeder) evict(each *part, seed []int32, test func(n int32) bool) []int32 {
 	for _, n := range slices.Clone(seed) {
-		if !test(n) {
+		if !test(n) || slices.Contains(each.stays, n) {
 			continue
 		}
 		before := each.evicted
 		each.evicted = append(slices.Clip(before), n)
-		repaired, err := s.seed(each)
+		repaired, err := s.seed(each, seed)
 		if err != nil || len(repaired) < len(seed) || each.home.Lacks(repaired) > each.home.Lacks(seed) ||
 			slices.ContainsFunc(repaired, func(to int32) bool { return !s.fitsOn(each, to) }) {
 			each.evicted = before

@@ -39,9 +39,16 @@ func (p *planning) require(nodes []node) ([][]int32, error) {
 		return cmp.Or(cmp.Compare(p.urgency(y), p.urgency(x)), cmp.Compare(y.size, x.size))
 	})
 	seeds := make([][]int32, len(p.parts))
+	if p.options.AsMuchAsFits {
+		s.ration(due, seeds)
+	}
 	for _, i := range due {
 		each := &p.parts[i]
-		seed, err := s.seed(each)
+		from := s.unbook(i, seeds)
+		if each.hold != free {
+			continue
+		}
+		seed, err := s.seed(each, from)
 		if err != nil {
 			return nil, err
 		}
@@ -59,12 +66,13 @@ func (p *planning) urgency(each *part) int {
 	return 0
 }
 
-func (s *seeder) seed(each *part) ([]int32, error) {
+// seed makes the required changes to a partition that is on these brokers so far.
+func (s *seeder) seed(each *part, from []int32) ([]int32, error) {
 	if each.own && s.fixesPlacement() {
 		each.factor = max(each.factor, s.rules.OwnFactor())
 		each.home = s.rules.Home(each.Topic, each.factor)
 	}
-	kept := slices.DeleteFunc(slices.Clone(each.replicas), func(n int32) bool { return s.mustLeave(each, n) })
+	kept := slices.DeleteFunc(slices.Clone(from), func(n int32) bool { return s.mustLeave(each, n) })
 	for len(kept) > each.factor {
 		kept = s.dropOne(each, kept, each.home.Bound)
 	}
@@ -79,8 +87,8 @@ func (s *seeder) seed(each *part) ([]int32, error) {
 	}
 	for len(kept) < each.factor && each.home.Lacks(kept) > 0 {
 		n := s.bestTarget(each, kept)
-		if each.own && len(kept) > 0 && (n == noNode || !s.fitsOn(each, n)) {
-			break // it shrinks with the cluster
+		if (n == noNode || !s.fitsOn(each, n)) && s.makesDo(each, len(kept)) {
+			break
 		}
 		if n == noNode {
 			return nil, s.tooFewBrokers(each, len(kept))
@@ -91,6 +99,16 @@ func (s *seeder) seed(each *part) ([]int32, error) {
 		kept = s.mend(each, kept)
 	}
 	return kept, nil
+}
+
+// makesDo reports whether that many replicas will do for a partition that finds no place for another.
+func (s *seeder) makesDo(each *part, replicas int) bool {
+	if s.options.keepsFactors() && replicas < len(each.origin) {
+		return false
+	}
+	shrinks := each.own && replicas > 0 // with the cluster
+	hasEnough := each.home.Wanted > 0 && replicas >= each.home.Wanted
+	return shrinks || hasEnough || s.rationed
 }
 
 // mend swaps replicas for those that the rules lack. The policy is met in full or not at all,
@@ -153,13 +171,14 @@ func (s *seeder) emptier(each *part, a, b int32) int {
 // those if rulesFirst, and else after, it looks for one that the rules can do without.
 func (s *seeder) dropOne(each *part, kept []int32, rulesFirst bool) []int32 {
 	without := func(n int32) []int32 { return cluster.Without(kept, []int32{n}) }
+	unfit := func(n int32) bool { return !each.home.Admits(n) || !s.counts(n) && !s.rules.Barred(n) }
 	return without(slices.MaxFunc(kept, func(a, b int32) int {
 		rules := cmp.Compare(each.home.Lacks(without(b)), each.home.Lacks(without(a)))
 		if rulesFirst && rules != 0 {
 			return rules
 		}
 		return cmp.Or(
-			falseFirst(!each.home.Takes(a), !each.home.Takes(b)),
+			falseFirst(unfit(a), unfit(b)),
 			falseFirst(s.lags(each, a), s.lags(each, b)),
 			falseFirst(s.ids[a] != each.Leader, s.ids[b] != each.Leader),
 			rules,
@@ -194,9 +213,10 @@ func (s *seeder) bestTarget(each *part, kept []int32) int32 {
 		}
 		sameRack := func(other int32) bool { return s.cluster.Brokers[other].Rack == s.cluster.Brokers[n].Rack }
 		crowds := misplaced && lists.Count(kept, sameRack) >= max(1, lists.Count(each.replicas, sameRack))
+		mustLead := s.nodes[n].barredFromLeading && !slices.ContainsFunc(kept, each.home.Leader.Takes)
 		flaws := 0
 		for _, flaw := range [...]bool{crowds, unasked, !s.fitsOn(each, n),
-			each.size > s.nodes[n].fits, !home} {
+			each.size > s.nodes[n].fits, !home, mustLead} {
 			if flaws *= 2; flaw {
 				flaws++
 			}
@@ -220,23 +240,37 @@ func (s *seeder) bestTarget(each *part, kept []int32) int32 {
 // book adds a part's seed to seeds and to the running totals, unless --max-bytes does not allow it.
 func (s *seeder) book(i int, seed []int32, seeds [][]int32) {
 	each := &s.parts[i]
-	added := cluster.Without(seed, each.replicas)
-	cost := each.sent * int64(len(added))
-	if cost > s.budget {
+	if each.sent*int64(len(cluster.Without(seed, each.replicas))) > s.budget {
 		each.hold, s.cutShort = overBudget, true
 		return
 	}
-	s.budget -= cost
-	for _, n := range added {
-		s.nodes[n].room -= each.size
-		s.bytes[n] += bytesHeld.of(each)
-		s.copies[n] += replicasHeld.of(each)
+	s.enter(each, seed, 1)
+	seeds[i], each.factor, each.home = seed, len(seed), s.rules.Keeping(each.Topic, len(seed))
+}
+
+// unbook takes back a part's seed, and returns it, or the part's brokers if it has none.
+func (s *seeder) unbook(i int, seeds [][]int32) []int32 {
+	seed := seeds[i]
+	if seed == nil {
+		return s.parts[i].replicas
+	}
+	s.enter(&s.parts[i], seed, -1)
+	seeds[i] = nil
+	return seed
+}
+
+// enter adds a seed to the running totals that many times.
+func (s *seeder) enter(each *part, seed []int32, times int64) {
+	for _, n := range cluster.Without(seed, each.replicas) {
+		s.budget -= times * each.sent
+		s.nodes[n].room -= times * each.size
+		s.bytes[n] += times * bytesHeld.of(each)
+		s.copies[n] += times * replicasHeld.of(each)
 	}
 	for _, n := range cluster.Without(each.replicas, seed) {
-		s.bytes[n] -= bytesHeld.of(each)
-		s.copies[n] -= replicasHeld.of(each)
+		s.bytes[n] -= times * bytesHeld.of(each)
+		s.copies[n] -= times * replicasHeld.of(each)
 	}
-	seeds[i], each.factor, each.home = seed, len(seed), s.rules.Home(each.Topic, len(seed))
 }
 
 func (s *seeder) tooFewBrokers(each *part, found int) error {
@@ -246,7 +280,7 @@ func (s *seeder) tooFewBrokers(each *part, found int) error {
 		r.advice += " and name it in --onto"
 	}
 	if each.home.Bound && each.home.Obstacle != "" {
-		return refusal{r.cause + ": " + each.home.Obstacle, r.advice + " there, or change the policy"}
+		return refusal{r.cause + ": " + each.home.Obstacle, s.orRelease(r.advice + " there, or change the policy")}
 	}
 	if len(each.evicted) > 0 && s.inEmptiedDir(each, each.evicted[0]) {
 		cause, advice := s.whyEvicted(each, each.evicted[0])
@@ -257,6 +291,7 @@ func (s *seeder) tooFewBrokers(each *part, found int) error {
 			return refusal{r.cause, fmt.Sprintf("start broker %d, or %s", b.ID, r.advice)}
 		}
 	}
+	r.advice = s.orRelease(r.advice)
 	if len(s.options.Remove) > 0 {
 		r.advice += ", or name fewer in --remove"
 	}
@@ -276,9 +311,12 @@ func (p *planning) whyEvicted(each *part, n int32) (cause, advice string) {
 			fmt.Sprintf("mend that disk or take it out of log.dirs, and restart broker %d; or ", id)
 	case p.isDead(each, n):
 		return fmt.Sprintf("its replica on broker %d is offline", id), ""
+	case !p.stores[n].isOpen() && slices.Contains(p.stores[n].barred, true):
+		return fmt.Sprintf("the other log dirs of broker %d are marked to get no log", id),
+			fmt.Sprintf("lift the mark with kafka release %d, or ", id)
 	case !p.stores[n].isOpen():
 		return fmt.Sprintf("the other log dirs of broker %d are cordoned", id), "uncordon one, or "
-	case !p.nodes[n].receives:
+	case !p.movesLogs(n):
 		return fmt.Sprintf("--onto leaves out broker %d and its other log dirs", id), ""
 	}
 	return fmt.Sprintf("the other log dirs of broker %d have no room for it with %s kept free",

@@ -70,18 +70,26 @@ func (p *planning) misplaced(t *tally) []shortfall {
 	var example string
 	for _, i := range t.astray {
 		each := &p.parts[i]
-		if each.hold == notSelected || each.hold == overBudget {
+		if !each.inScope() || each.hold == overBudget {
 			continue
 		}
 		for _, breach := range p.rules.Broken(each.Topic, p.idsOf(each.replicas)) {
 			leads := breach.Rule == placement.Demoted || breach.Rule == placement.LeaderRacks
 			if breach.Rule == placement.RackSpread && (p.fixesRacks() || each.touched()) {
 				crowded = append(crowded, i)
+				if each.home.Pinned && !p.options.FixRacks && !p.options.FixPlacement && len(crowded) == 1 {
+					racks.cause, racks.certain = "they are pinned; --fix-racks mends that", true
+				}
 			} else if breach.Rule != placement.RackSpread &&
 				(p.fixesPlacement() || each.touched() || leads && p.options.LeadersOnly) {
 				astray, example = append(astray, i), cmp.Or(example, each.String()+": "+breach.Text)
-				if each.home.Obstacle != "" && len(astray) == 1 {
-					policy.cause, policy.certain = each.home.Obstacle+"; add a broker there, or change the policy", true
+				switch ruled := p.rules.Home(each.Topic, len(each.replicas)); {
+				case len(astray) > 1:
+				case ruled.Obstacle != "":
+					policy.cause, policy.certain = ruled.Obstacle+"; add a broker there, or change the policy", true
+				case ruled.Factor < len(each.replicas) && p.options.keepsFactors():
+					policy.certain = true
+					policy.cause = "only a person may lower a replication factor; run kafka reassign --fix-placement"
 				}
 			}
 		}
@@ -103,7 +111,7 @@ func (p *planning) misplaced(t *tally) []shortfall {
 // unrepaired is about the replicas that balancing leaves on failed disks.
 func (p *planning) unrepaired() shortfall {
 	lost := p.partsThat(func(each *part) bool {
-		return each.hold != notSelected && each.hold != overBudget && p.wantsRepair(each)
+		return each.inScope() && each.hold != overBudget && p.wantsRepair(each)
 	})
 	var disks []string
 	for _, i := range lost {
@@ -163,7 +171,10 @@ func (p *planning) giant(s *spread) (largest *part) {
 
 func (p *planning) unevenTopics(t *tally) []shortfall {
 	about := func(applies bool, g goal, what string, topics []int) shortfall {
-		topics = slices.DeleteFunc(topics, func(i int) bool { return !applies || p.parts[i].hold == notSelected })
+		topics = slices.DeleteFunc(topics, func(i int) bool {
+			topic := p.parts[i:][:len(p.cluster.PartitionsOf(p.parts[i].Topic))]
+			return !applies || !slices.ContainsFunc(topic, func(each part) bool { return each.inScope() })
+		})
 		return shortfall{
 			goal: g, count: len(topics), cause: higherRules,
 			text: fmt.Sprintf("the %s of %s stay uneven (%s)", what, units.Count(len(topics), "topic"),

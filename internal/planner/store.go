@@ -3,6 +3,7 @@ package planner
 import (
 	"slices"
 
+	"kafka/internal/cluster"
 	"kafka/internal/cluster/disks"
 	"kafka/internal/lists"
 	"kafka/internal/placement"
@@ -13,16 +14,17 @@ import (
 // even with all of its copies running at once.
 type store struct {
 	*disks.Broker
-	open, emptied []bool  // by dir
-	room          []int64 // by disk; negative when it is under --min-free
+	open, emptied, barred []bool  // by dir
+	room                  []int64 // by disk; negative when it is under --min-free
 }
 
 const noDir = -1
 
-func newStore(id int32, b *disks.Broker, o *Options) store {
+func newStore(id int32, b *disks.Broker, o *Options, barred *cluster.Barred) store {
 	s := store{Broker: b}
 	for _, d := range b.Dirs {
-		s.open = append(s.open, o.isOpen(id, d.LogDir))
+		s.open = append(s.open, o.isOpen(id, d.LogDir) && !barred.Dir(id, d.Path))
+		s.barred = append(s.barred, barred.Dir(id, d.Path))
 		s.emptied = append(s.emptied, o.empties(id, d.Path))
 	}
 	for _, d := range b.Disks {
@@ -48,10 +50,13 @@ func (s *store) dirCapacity(dir int) float64 {
 }
 
 // capacity is the size of the disks that stay in use, or 0 if that is unknown.
-func (s *store) capacity() (total float64) {
+func (s *store) capacity() float64 { return s.capacityWithout(s.emptied) }
+
+// capacityWithout also leaves out the marked dirs.
+func (s *store) capacityWithout(marked []bool) (total float64) {
 	counted := make([]bool, len(s.Disks))
 	for i, dir := range s.Dirs {
-		if dir.Offline || s.emptied[i] || counted[dir.Disk] {
+		if dir.Offline || s.emptied[i] || marked[i] || counted[dir.Disk] {
 			continue
 		}
 		if !s.Disks[dir.Disk].Known() {

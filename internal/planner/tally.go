@@ -67,7 +67,7 @@ func (f *fleet) tally(parts []part, o *Options) *tally {
 				t.astray = append(t.astray, first+i)
 			}
 		}
-		if topic[0].own || topic[0].home.Frozen {
+		if topic[0].own || topic[0].home.Frozen || topic[0].home.Pinned {
 			continue
 		}
 		if over, under := f.judgeTopic(topic, false, counts); over || under {

@@ -86,6 +86,7 @@ var whyHeld = map[hold]string{
 	onCordoned: "Kafka refuses any target that names a cordoned broker, and no other can stand in; uncordon it",
 	overBudget: "--max-bytes leaves no room for them",
 	frozen:     "they are frozen",
+	kept:       "they are to be kept where they are",
 }
 
 // unfinished names the partitions that the flags would change, and the plan cannot.
@@ -93,16 +94,20 @@ func (p *planning) unfinished() []string {
 	factor := p.options.ReplicationFactor
 	return p.byCause("the job is not done for %s", func(i int, each *part) string {
 		if p.isOverruled(each) {
-			return "their rule names racks, which sets their replication factor; change that instead"
+			return "their rule sets their replication factor; change that instead"
 		}
 		if each.hold == frozen && p.fixesPlacement() && slices.ContainsFunc(each.replicas, p.rules.Retired) {
 			return "they are frozen on a retired broker; change the policy"
 		}
 		if factor > 0 && len(each.replicas) != factor && !each.own || len(p.staysOn(i)) > 0 {
-			return whyHeld[cmp.Or(each.hold, overBudget)]
+			return p.whyUnfinished(each)
 		}
 		return ""
 	})
+}
+
+func (p *planning) whyUnfinished(each *part) string {
+	return cmp.Or(p.whyLeft[each], whyHeld[cmp.Or(each.hold, overBudget)])
 }
 
 // staysOn returns the brokers on which the plan leaves the partition in what is to be emptied.
@@ -129,7 +134,8 @@ func (p *planning) unlocated() []string {
 // spared names the partitions that balancing passes over, so that their writes go on.
 func (p *planning) spared() []string {
 	return p.byCause("no copy is made of %s", func(_ int, each *part) string {
-		if each.fragile && each.hold == free && !each.touched() && (p.job != narrowJob || p.fixesRacks()) {
+		passedOver := each.fragile && each.hold == free && each.stays == nil && !each.touched()
+		if passedOver && (p.job != narrowJob || p.fixesRacks()) {
 			return "that would stop writes with acks=all; " +
 				"lower min.insync.replicas to the replica count to let them move"
 		}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"kafka/internal/cluster"
 	"kafka/internal/cluster/traffic"
 	"kafka/internal/formats/units"
 	"kafka/internal/lists"
@@ -11,7 +12,7 @@ import (
 
 // warnings says where the flags may not do what was meant. The job that they do ask for is none the worse.
 func (p *planning) warnings() []string {
-	return slices.Concat(p.idleTopicFlags(), p.idleNames(), p.idleSwitches(), p.leftBehind(),
+	return slices.Concat(p.idleTopicFlags(), p.idleBalancing(), p.idleNames(), p.idleSwitches(), p.leftBehind(),
 		p.byCause("a demoted broker leads %s without being preferred", func(_ int, each *part) string {
 			if p.needsOnlyAnElection(each) {
 				return "the plan keeps their order, and `kafka reassign` elects their first replica"
@@ -38,8 +39,31 @@ func (p *planning) idleTopicFlags() []string {
 			notes = append(notes, fmt.Sprintf("--topics %q selects nothing: all that it matches is excluded", pattern))
 		}
 	}
-	if len(p.options.Topics) == 0 && len(p.parts) > 0 && p.countHeld(notSelected) == len(p.parts) {
+	excluded := lists.Filter(p.options.Partitions, func(tp cluster.TopicPartition) bool { return !selected[tp.Topic] })
+	if len(excluded) > 0 {
+		notes = append(notes, fmt.Sprintf("--partitions names %s, which the topic flags leave out",
+			units.Some(cluster.Names(excluded), namesShown)))
+	} else if len(p.options.Topics) == 0 && len(p.parts) > 0 && p.countHeld(notSelected) == len(p.parts) {
 		notes = append(notes, "every topic is excluded, so nothing can move")
+	}
+	return notes
+}
+
+// idleBalancing says why balancing passes over what the flags name.
+func (p *planning) idleBalancing() []string {
+	o := p.options
+	if len(o.Topics)+len(o.Partitions) == 0 || p.job == narrowJob && !o.LeadersOnly && !o.Disks {
+		return nil
+	}
+	notes := p.byCause("balancing passes over %s", func(_ int, each *part) string {
+		if each.home.Pinned && !each.touched() {
+			return "they are pinned by " + p.cluster.RuleOf(each.Topic).String()
+		}
+		return ""
+	})
+	if len(notes) == 0 && len(o.Partitions) > 0 && p.job != narrowJob && !p.cutShort && len(p.assignments()) == 0 {
+		notes = append(notes, "moving these partitions would even nothing; to move them regardless, "+
+			"add --remove ID or --replace OLD=NEW")
 	}
 	return notes
 }
@@ -69,7 +93,8 @@ func (p *planning) idleNames() []string {
 	var notes []string
 	among := ""
 	if p.countHeld(notSelected) > 0 {
-		among = " of the topics selected"
+		selected, _ := o.selection()
+		among = " of the " + selected + " selected"
 	}
 	idle := func(flag string, ids []int32, busy map[int32]bool, what string) {
 		if ids = slices.DeleteFunc(slices.Clone(ids), func(id int32) bool { return busy[id] }); len(ids) > 0 {
@@ -115,6 +140,7 @@ func (p *planning) leftBehind() []string {
 	if len(holders) == 0 {
 		return nil
 	}
-	return []string{fmt.Sprintf("only the topics selected are moved off %s: the others keep %s there",
+	selected, _ := p.options.selection()
+	return []string{fmt.Sprintf("only the %s selected are moved off %s: the others keep %s there", selected,
 		units.Brokers(lists.Distinct(p.idsOf(holders))), units.Count(len(holders), "replica"))}
 }

@@ -125,6 +125,9 @@ func (r *reader) rules(n *yaml.Node, p *Policy) {
 			"racks":        func(n *yaml.Node) { rule.Racks = r.racks(n) },
 			"leader_racks": func(n *yaml.Node) { rule.LeaderRacks = r.leaderRacks(n) },
 			"frozen":       into(r, &rule.Frozen, parseBool),
+			"pinned":       into(r, &rule.Pinned, parseBool),
+
+			"replication_factor": into(r, &rule.ReplicationFactor, parseCount),
 		})
 		if len(r.problems) == before {
 			r.checkRule(item, &rule, p)
@@ -181,6 +184,11 @@ func (r *reader) checkRule(n *yaml.Node, rule *Rule, p *Policy) {
 	switch inPool := len(p.Pools[rule.Pool]) > 0 && !rule.Frozen; {
 	case len(rule.Match) == 0:
 		r.problem(n, "a rule needs `match`, with the names or globs of its topics")
+	case rule.ReplicationFactor > 0 && rule.ReplicationFactor != rule.Factor():
+		r.problem(n, "replication_factor is %d, and racks adds up to %d; keep one of them",
+			rule.ReplicationFactor, rule.Factor())
+	case rule.ReplicationFactor > maxReplicas:
+		r.problem(n, "replication_factor is over the limit of %s", units.Count(maxReplicas, "replica"))
 	case rule.Factor() > maxReplicas:
 		r.problem(n, "racks adds up to more than the limit of %s", units.Count(maxReplicas, "replica"))
 	case rule.Racks != nil && rule.LeaderRacks != nil && !slices.ContainsFunc(rule.LeaderRacks, holds):

@@ -3,6 +3,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"strings"
@@ -40,6 +41,10 @@ type Rule struct {
 	// Racks has the replicas in each rack, none of them zero.
 	Racks       map[string]int `json:"racks,omitempty"`
 	LeaderRacks []string       `json:"leader_racks,omitempty"`
+	// ReplicationFactor is 0 unless the rule states it. Factor also reads Racks.
+	ReplicationFactor int `json:"replication_factor,omitempty"`
+	// Pinned topics are never balanced, but are repaired, drained and demoted like any other.
+	Pinned bool `json:"pinned,omitempty"`
 	// Frozen topics are never moved or reordered, but count as load.
 	Frozen bool `json:"frozen,omitempty"`
 	Line   int  `json:"-"`
@@ -123,7 +128,7 @@ func Matches(pattern, topic string) bool {
 
 func isWild(c byte) bool { return c == '*' || c == '?' || c == '[' || c == ']' }
 
-// Factor returns the replication factor that the rule's racks add up to, or 0 if it names none.
+// Factor returns the replication factor that the rule states or its racks add up to, or 0 if it has neither.
 func (r *Rule) Factor() (sum int) {
 	if r == nil {
 		return 0
@@ -131,7 +136,7 @@ func (r *Rule) Factor() (sum int) {
 	for _, count := range r.Racks {
 		sum += count
 	}
-	return sum
+	return cmp.Or(sum, r.ReplicationFactor)
 }
 
 // String names the rule in a message.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"testing"
 
+	"kafka/internal/cluster"
 	"kafka/internal/testkit/sketch"
 )
 
@@ -43,4 +44,13 @@ func TestALowerFloorIsAdvisedOnlyWhereItHelps(t *testing.T) {
 	c := sketch.Cluster("broker 1 /a=1TB:900GB\nbroker 2 /a=100GB:30GB\nt-0 1 size=20GB\nt-1 1 size=40GB")
 	expect(t, c, "plan", "t-0 2", "force or lower --min-free")
 	expect(t, c, "plan", "t-1 2", "force or add disk space")
+}
+
+func TestACopyIsSteeredPastABarredDir(t *testing.T) {
+	c := sketch.Cluster("broker 1 /a=1TB:900GB\nbroker 2 /a=1TB:500GB /b=1TB:990GB\nt-0 1 size=1GB")
+	c.Barred.Dirs = []cluster.BrokerDir{{Broker: 2, Dir: "/b"}}
+	if dir := Steer(c, sketch.Plan("t-0 2"), 0.2)[0].DirOf(2); dir != "/a" {
+		t.Errorf("it goes to %q", dir)
+	}
+	expect(t, c, "plan", "t-0 2 /b", "")
 }

@@ -28,6 +28,8 @@ type brokerLedger struct {
 	accounts  []account // as Disks
 	logsAfter []int     // as Dirs
 	undecided []*transfer
+	// barred lists the paths that Kafka would use, and no copy may go to.
+	barred []string
 }
 
 // ledger books the moves of a plan to disks.
@@ -43,6 +45,11 @@ func newLedger(c *cluster.Cluster, moves []move, minFree float64) ledger {
 		}
 		logs := lists.Map(storage.Dirs, func(dir disks.Dir) int { return dir.Logs })
 		l[id] = &brokerLedger{Broker: storage, accounts: lists.Map(storage.Disks, open), logsAfter: logs}
+	}
+	for _, dir := range c.Barred.Dirs {
+		if b := l[dir.Broker]; b != nil {
+			b.barred = append(b.barred, dir.Dir)
+		}
 	}
 	for i := range moves {
 		for j := range moves[i].transfers {

@@ -53,6 +53,12 @@ func (b *brokerLedger) steer() {
 			candidates = append(candidates, candidate{i, &b.accounts[dir.Disk], dir.Logs > 0 && b.logsAfter[i] <= 0})
 		}
 	}
+	// A plan that names a broker whose dirs are all barred has to use one.
+	open := lists.Filter(candidates, func(c candidate) bool { return !slices.Contains(b.barred, b.Dirs[c.index].Path) })
+	avoidsBar := len(open) > 0 && len(open) < len(candidates)
+	if avoidsBar {
+		candidates = open
+	}
 	if len(candidates) == 0 {
 		return
 	}
@@ -64,7 +70,7 @@ func (b *brokerLedger) steer() {
 	slices.SortStableFunc(b.undecided, func(x, y *transfer) int { return cmp.Compare(y.bytes, x.bytes) })
 	for _, t := range b.undecided {
 		switch {
-		case emptying, !oneDisk && slices.ContainsFunc(candidates, tight):
+		case emptying, avoidsBar, !oneDisk && slices.ContainsFunc(candidates, tight):
 			t.dir = b.Dirs[b.best(candidates, t.bytes).index].Path
 			b.book(t)
 		case oneDisk:
