@@ -32,6 +32,10 @@ func Capacity(t Terminal, cluster string, r capacity.Report, all bool) {
 	t.line("")
 	printLosses(t, r)
 	t.line("")
+	if r.CPU != nil {
+		printCPU(t, *r.CPU, all)
+		t.line("")
+	}
 	printOutlooks(t, r.Disks, all)
 	t.line("")
 	t.field("Unseen", r.Unseen...)
@@ -85,6 +89,10 @@ func printPool(t Terminal, p capacity.Pool, r capacity.Report) {
 
 func printLosses(t Terminal, r capacity.Report) {
 	losses := []capacity.Loss{{Peak: r.Peak}}
+	withCPU := r.CPU != nil && r.CPU.AfterLoss != nil
+	if withCPU {
+		losses[0].CPU = r.CPU.Now
+	}
 	if r.WorstBroker != nil {
 		losses = append(losses, *r.WorstBroker)
 	}
@@ -102,9 +110,49 @@ func printLosses(t Terminal, r capacity.Report) {
 			row[3], row[4] = units.Rate(l.Peak.InBytesPerSec), units.Rate(l.Peak.OutBytesPerSec)
 			row[5] = bar(t, float64(l.Peak.Most())/float64(max(scale, 1)), 10)
 		}
+		if withCPU {
+			row[5] = cores(l.CPU)
+		}
 		return row
 	})
-	Table(t, []string{"IF LOST", "OFFLINE", "NO WRITES", "PEAK IN", "PEAK OUT", ""}, rows)
+	header := []string{"IF LOST", "OFFLINE", "NO WRITES", "PEAK IN", "PEAK OUT", ""}
+	if withCPU {
+		header[5] = "MOST CPU"
+	}
+	Table(t, header, rows)
+}
+
+// cores spells a broker's CPU, with its share of the broker's processors where those are known.
+func cores(c *capacity.CPU) string {
+	switch {
+	case c == nil:
+		return "-"
+	case c.OfCores > 0:
+		return fmt.Sprintf("%.2f of %.4g cores", c.Cores, c.OfCores)
+	}
+	return fmt.Sprintf("%.2f cores", c.Cores)
+}
+
+func printCPU(t Terminal, r capacity.CPUReport, all bool) {
+	brokers := slices.Clone(r.Brokers)
+	slices.SortStableFunc(brokers, func(a, b capacity.CPU) int { return cmp.Compare(b.Cores, a.Cores) })
+	shown := brokers
+	if !all {
+		shown = brokers[:min(len(brokers), mostDisks)]
+	}
+	Table(t, []string{"BROKER", "CPU", ""}, lists.Map(shown, func(c capacity.CPU) []string {
+		scale := cmp.Or(c.OfCores, brokers[0].Cores, 1)
+		return []string{fmt.Sprint(c.Broker), cores(&c), bar(t, c.Cores/scale, 10)}
+	}))
+	if rest := len(brokers) - len(shown); rest > 0 {
+		t.say("And %s, none of them busier; --verbose lists them.", units.Count(rest, "more broker"))
+	}
+	if len(r.Unknown) > 0 {
+		t.say("The CPU of %s is unknown.", units.Brokers(r.Unknown))
+	}
+	if r.AfterLoss != nil {
+		t.say("The loss of broker %d costs most: broker %d then takes %s.", *r.Lost, r.AfterLoss.Broker, cores(r.AfterLoss))
+	}
 }
 
 func printOutlooks(t Terminal, disks []capacity.Disk, all bool) {

@@ -48,12 +48,14 @@ type Report struct {
 	MinFree   float64 `json:"min_free"`
 	Pools     []Pool  `json:"pools"`
 	// Peak is with every broker up, and nil without rates. NetworkLimit is the policy's, or 0.
-	Peak         *Peak   `json:"peak"`
-	NetworkLimit int64   `json:"network_limit_bytes_per_sec,omitempty"`
-	WorstBroker  *Loss   `json:"worst_broker"`
-	Racks        []Loss  `json:"racks"`
-	Disks        []Disk  `json:"disks"`
-	WhatIf       *WhatIf `json:"what_if,omitempty"`
+	Peak         *Peak  `json:"peak"`
+	NetworkLimit int64  `json:"network_limit_bytes_per_sec,omitempty"`
+	WorstBroker  *Loss  `json:"worst_broker"`
+	Racks        []Loss `json:"racks"`
+	Disks        []Disk `json:"disks"`
+	// CPU is nil without Prometheus.
+	CPU    *CPUReport `json:"cpu"`
+	WhatIf *WhatIf    `json:"what_if,omitempty"`
 	// Unseen says what the figures leave out.
 	Unseen []string `json:"unseen"`
 }
@@ -86,6 +88,7 @@ func Assess(c *cluster.Cluster, o Options) (*Report, error) {
 		}
 	}
 	load := newLoad(f.Cluster)
+	load.cpu = newProcessors(c, f.Cluster)
 	for _, p := range f.pools(load) {
 		judged := p.judge()
 		r.Pools, r.Rebalance = append(r.Pools, judged), r.Rebalance || p.lopsided
@@ -108,13 +111,16 @@ func Assess(c *cluster.Cluster, o Options) (*Report, error) {
 		r.NetworkLimit = c.Policy.Limits.Network
 	}
 	r.Peak, r.WorstBroker, r.Racks = load.losses()
-	r.Disks = f.forecast()
+	r.Disks, r.CPU = f.forecast(), load.cpu.report()
 	r.Unseen = unseen(f, r)
 	return r, nil
 }
 
 func unseen(f *fleet, r *Report) []string {
-	notes := []string{"CPU, memory and disk speed, which Kafka does not report"}
+	notes := []string{"memory and disk speed, which Kafka does not report"}
+	if r.CPU == nil {
+		notes[0] = "CPU, " + notes[0] + "; --metrics-url reads CPU from Prometheus"
+	}
 	add := func(applies bool, note string) {
 		if applies {
 			notes = append(notes, note)
@@ -123,7 +129,8 @@ func unseen(f *fleet, r *Report) []string {
 	add(r.Peak == nil, "rates and retention, which this snapshot lacks; kafka snapshot --traffic records them")
 	dated := slices.ContainsFunc(f.Partitions, func(p cluster.Partition) bool { return p.Writes != nil })
 	add(r.Peak != nil && !dated, "retention, which this snapshot lacks; kafka snapshot --traffic records it")
-	add(r.Peak != nil, "readers that commit no offsets, and fetches from followers")
+	add(r.Peak != nil && !traffic.ReadsAreMeasured(f.Cluster), "readers that commit no offsets")
+	add(r.Peak != nil, "fetches from followers, which count as the leader's")
 	add(r.Peak != nil && r.NetworkLimit == 0, "how much the network can carry, unless the policy has limits.network")
 	compacted := func(t cluster.Topic) bool { return t.Retention.Compacted }
 	add(slices.ContainsFunc(slices.Collect(maps.Values(f.Topics)), compacted), "how compacted topics grow")

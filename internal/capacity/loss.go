@@ -25,6 +25,8 @@ type Loss struct {
 	Unwritable int `json:"under_min_isr_partitions"`
 	// Peak is on the survivors, and nil without rates.
 	Peak *Peak `json:"peak"`
+	// CPU is the busiest survivor's, and nil unless the partitions have their costs.
+	CPU *CPU `json:"cpu"`
 
 	bytes int64
 }
@@ -36,6 +38,7 @@ type load struct {
 	hours int
 	// writes is a buffer, by hour.
 	writes []float64
+	cpu    *processors
 }
 
 func newLoad(c *cluster.Cluster) *load {
@@ -183,7 +186,7 @@ func (l *load) losses() (whole *Peak, worst *Loss, racks []Loss) {
 		}
 	}
 	lose := func(ids []int32) Loss {
-		loss, after := Loss{Brokers: ids}, base.clone()
+		loss, after, cpu := Loss{Brokers: ids}, base.clone(), l.cpu.losing(ids)
 		for _, i := range lists.Distinct(lists.Map(ids, func(id int32) []int { return held[id] })...) {
 			p, left := &l.Partitions[i], cluster.Without(lives[i], ids)
 			if loss.bytes += p.SizeBytes; len(left) == 0 {
@@ -192,17 +195,20 @@ func (l *load) losses() (whole *Peak, worst *Loss, racks []Loss) {
 				loss.Unwritable++
 			}
 			l.failOver(after, p, lives[i], left)
+			cpu.failOver(p, lives[i], left)
 		}
-		loss.Peak = l.peak(after, ids)
+		loss.Peak, loss.CPU = l.peak(after, ids), cpu.busiest()
 		return loss
 	}
 	up := lists.Filter(l.Brokers, func(b cluster.Broker) bool {
 		return !b.Down && (len(held[b.ID]) > 0 || !slices.Contains(l.Retiring, b.ID))
 	})
 	for _, b := range up {
-		if loss := lose([]int32{b.ID}); worst == nil || loss.compare(*worst) > 0 {
+		loss := lose([]int32{b.ID})
+		if worst == nil || loss.compare(*worst) > 0 {
 			worst = &loss
 		}
+		l.cpu.note(b.ID, loss.CPU)
 	}
 	racks = []Loss{}
 	for _, rack := range racksOf(up) {
@@ -224,5 +230,5 @@ func (p *Peak) Most() int64 {
 
 func (a Loss) compare(b Loss) int {
 	return cmp.Or(a.Offline-b.Offline, a.Unwritable-b.Unwritable, cmp.Compare(a.Peak.Most(), b.Peak.Most()),
-		cmp.Compare(a.bytes, b.bytes))
+		cmp.Compare(a.CPU.cores(), b.CPU.cores()), cmp.Compare(a.bytes, b.bytes))
 }
