@@ -23,12 +23,13 @@ func (a *app) capacityCommand() *cli.Command {
 		Description: `A cluster is big enough when any one broker's replicas fit on the others, within
 the policy and --min-free. It is too big when a broker in every rack could go,
 and that would still hold. This also shows what the loss of a broker or a rack
-would do, and when each disk fills. It changes nothing, and exits 4 when the
-cluster is too small.
+would do, and when each disk fills. With --metrics-url it shows CPU too. It
+changes nothing, and exits 4 when the cluster is too small.
 
 Examples:
   kafka capacity
   kafka capacity --growth 50 --add 3
+  kafka capacity --metrics-url http://prometheus:9090
   kafka capacity --snapshot cluster.json --remove 7-9`,
 		Flags: slices.Concat([]cli.Flag{
 			console.TextFlag("", "snapshot", "judge this `FILE`, not the cluster"),
@@ -37,7 +38,7 @@ Examples:
 			listFlag(whatIf, "add", "`N` more brokers, or RACK=N, POOL=N, POOL/RACK=N"),
 			listFlag(whatIf, "remove", "without these `IDS`"),
 			console.TextFlag(whatIf, "growth", "`PERCENT` more data and traffic"),
-		}, paceFlags()),
+		}, console.MetricsFlags(), paceFlags()),
 		Action: a.capacity,
 	}
 }

@@ -41,7 +41,7 @@ Examples:
 			console.SwitchFlag("", "quiet", "print nothing unless it acted or needs a person", "q"),
 			console.TextFlag("", "snooze", "hold back every host's healer for `DURATION`; 0 ends that"),
 			console.PresetFlag("", "min-free", "`PERCENT` of a disk to keep free", "20"),
-		}, paceFlags()),
+		}, console.MetricsFlags(), paceFlags()),
 		Action: a.heal,
 	}
 }

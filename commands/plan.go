@@ -27,7 +27,7 @@ Examples:
   kafka plan > plan.json
   kafka plan --remove 3 > plan.json
   kafka plan --snapshot cluster.json --max-bytes 2TB`,
-		Flags: slices.Concat(planningFlags(), paceFlags(), []cli.Flag{
+		Flags: slices.Concat(planningFlags(), console.MetricsFlags(), paceFlags(), []cli.Flag{
 			minFreeFlag(), console.PolicyFlag(planningCategory), lossFlag(),
 			console.TextFlag(planningCategory, "snapshot", "plan from this `FILE`, not the cluster"),
 		}),

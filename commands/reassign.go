@@ -39,7 +39,7 @@ Examples:
   kafka reassign --remove 3 --dry-run
   kafka reassign --topics 'orders*' --replication-factor 3
   kafka reassign --resume`,
-		Flags: slices.Concat(planningFlags(), runningFlags(), []cli.Flag{
+		Flags: slices.Concat(planningFlags(), console.MetricsFlags(), runningFlags(), []cli.Flag{
 			minFreeFlag(), console.PolicyFlag(planningCategory),
 			lossFlag(),
 			console.SwitchFlag(runningCategory, "resume", "carry on the run that was interrupted"),

@@ -38,12 +38,12 @@ Examples:
   kafka snapshot > before.json
   kafka snapshot --traffic > busy.json
   kafka snapshot --from topics.txt dirs.txt --rack a=1-3 --rack b=4-6 > c.json`,
-		Flags: []cli.Flag{
+		Flags: append([]cli.Flag{
 			console.SwitchFlag("", "traffic", "record writes, reads and retention too"), console.LookbackFlag(""),
 			repeatedFlag("from", "read the output of Apache's tools from each `FILE`"),
 			repeatedFlag("rack", "with --from, a rack and its brokers: `NAME=IDS`"),
 			console.PolicyFlag(""),
-		},
+		}, console.MetricsFlags()...),
 		Action: a.snapshot,
 	}
 }

@@ -35,6 +35,13 @@ var clusterVariables = []helpEntry{
 
 var journalVariables = []helpEntry{{"KAFKA_STATE_DIR", "The directory of the journal."}}
 
+var metricsVariables = []helpEntry{
+	{"KAFKA_METRICS_URL, KAFKA_METRICS_SELECTOR, KAFKA_METRICS_BROKERS", "As the flags."},
+	{"KAFKA_METRICS_TOKEN, KAFKA_METRICS_TOKEN_FILE", "A bearer token for Prometheus, or its file."},
+	{"KAFKA_METRICS_USER, KAFKA_METRICS_PASSWORD, KAFKA_METRICS_PASSWORD_FILE", "Basic authentication for Prometheus."},
+	{"KAFKA_METRICS_CA", "The PEM file of the authority that signed Prometheus' certificate."},
+}
+
 var rareVariables = []helpEntry{
 	{discovery.EnvTLSBootstrap,
 		"Replaces " + discovery.EnvBootstrap + " when the client file uses TLS, or when that is unset."},
@@ -120,6 +127,9 @@ func factsOf(command string) manualFacts {
 		f.exitCodes = offline
 	case "reassign-partitions", "leader-election":
 		f.exitCodes = []helpEntry{{"0", "Done."}, {"1", "Bad input or a failure, as with Apache's script."}}
+	}
+	if slices.Contains([]string{"plan", "reassign", "snapshot", "capacity", "heal", "top"}, command) {
+		f.variables = slices.Concat(f.variables, metricsVariables)
 	}
 	return f
 }

@@ -8,6 +8,7 @@ import (
 	"kafka/internal/cluster"
 	"kafka/internal/cluster/traffic"
 	"kafka/internal/formats/units"
+	"kafka/internal/load/metrics"
 	"kafka/internal/runs/admin"
 )
 
@@ -22,25 +23,50 @@ const (
 type Source struct {
 	// Past tells of the load over Lookback.
 	Past     traffic.Source
-	Lookback time.Duration
+	Lookback Lookback
 }
 
-// Observe observes everything, with the rates. The history is read while the sample is taken.
+// Lookback says how far back rates are read, and where besides the logs.
+type Lookback struct {
+	Span time.Duration
+	// Metrics is nil unless a Prometheus was named. MetricsUnusable says why its settings cannot work.
+	Metrics         *metrics.Prometheus
+	MetricsUnusable error
+}
+
+// Observe observes everything, with the rates. A failure of Prometheus is no error: the cluster's MetricsUnread has it.
 func (s Source) Observe(
 	ctx context.Context, a admin.Admin, say func(format string, args ...any),
 ) (*cluster.Cluster, error) {
-	if s.Past == nil || s.Lookback == 0 {
+	c, err := s.observeLogs(ctx, a, say)
+	switch l := s.Lookback; {
+	case err != nil:
+		return nil, err
+	case l.MetricsUnusable != nil:
+		c.MetricsUnread = "cannot ask Prometheus: " + l.MetricsUnusable.Error()
+	case l.Metrics != nil:
+		say("Reading traffic and CPU from Prometheus at %s.", l.Metrics)
+		l.Metrics.Read(ctx, c, l.Span).Apply(c)
+	}
+	return c, ctx.Err()
+}
+
+// observeLogs reads the logs' history while it takes the sample.
+func (s Source) observeLogs(
+	ctx context.Context, a admin.Admin, say func(format string, args ...any),
+) (*cluster.Cluster, error) {
+	if s.Past == nil || s.Lookback.Span == 0 {
 		say("Sampling traffic for %s.", trafficSpan)
 	} else {
 		say("Sampling traffic for %s, and reading the last %s from the logs.", trafficSpan,
-			units.Duration(s.Lookback))
+			units.Duration(s.Lookback.Span))
 	}
 	if s.Past == nil {
 		return a.Sample(ctx, cluster.Everything(), trafficSpan)
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	history, read := traffic.NewHistory(s.Past, a.Clock, s.Lookback), make(chan error, 1)
+	history, read := traffic.NewHistory(s.Past, a.Clock, s.Lookback.Span), make(chan error, 1)
 	began := a.Now()
 	var took time.Duration
 	go func() {

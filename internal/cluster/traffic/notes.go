@@ -39,8 +39,17 @@ func Notes(c *cluster.Cluster) (notes []string) {
 		notes = append(notes, fmt.Sprintf("writes are sampled live, not read from history, for %s of %s: %s",
 			units.Count(total, "partition"), units.Number(len(c.Partitions)), strings.Join(causes, "; ")))
 	}
-	if c.ReadersUnread != "" {
+	if c.ReadersUnread != "" && !ReadsAreMeasured(c) {
 		notes = append(notes, "reads may be missing: "+c.ReadersUnread)
+	}
+	if c.MetricsUnread != "" {
+		notes = append(notes, c.MetricsUnread+". The rates that it lacks come from the logs")
+	}
+	if c.CPUUnfit != "" {
+		notes = append(notes, "CPU has no good fit to the traffic, so it is not balanced or foreseen: "+c.CPUUnfit)
 	}
 	return notes
 }
+
+// ReadsAreMeasured reports whether every broker's reads come from Prometheus, and so count every reader.
+func ReadsAreMeasured(c *cluster.Cluster) bool { return c.Metered && c.MetricsUnread == "" }

@@ -55,6 +55,14 @@ func (s Settings) roots() (*x509.CertPool, error) {
 	return poolOf(trusted), nil
 }
 
+// Authorities returns the certificates in a file, or in a text that is PEM itself.
+func Authorities(fileOrPEM string) (*x509.CertPool, error) {
+	if strings.Contains(fileOrPEM, "-----BEGIN") {
+		return Settings{KeyTrustedPEM: {Value: fileOrPEM}}.roots()
+	}
+	return Settings{KeyCAFile: {Value: fileOrPEM}}.roots()
+}
+
 func poolOf(certificates []*x509.Certificate) *x509.CertPool {
 	pool := x509.NewCertPool()
 	for _, certificate := range certificates {
