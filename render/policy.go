@@ -5,19 +5,45 @@ import (
 	"kafka/internal/policies"
 )
 
-// PolicyChange writes what a policy changes, before it is stored. toMove is nil if that could not be planned.
-func PolicyChange(t Terminal, name string, change policies.Change, toMove *Preview, warnings []string) {
-	Say(t, name)
-	t.line("")
+const rulesReordered = "The rules change their order, and a topic's rule is the first that matches."
+
+func printStatements(t Terminal, change policies.Change) {
 	for _, statement := range change.Removed {
 		t.paragraph("- ", red, statement)
 	}
 	for _, statement := range change.Added {
 		t.paragraph("+ ", green, statement)
 	}
+}
+
+// PolicyDifference writes `kafka policy diff`: - for what only the stored policy says, and + for the file.
+func PolicyDifference(t Terminal, d policies.Difference) {
+	printStatements(t, d.Change)
+	if d.Reordered {
+		Say(t, rulesReordered)
+	}
+	switch {
+	case d.First && d.Differs:
+		Say(t, "No policy is stored yet.")
+	case d.First:
+		Say(t, "No policy is stored, and the file asks for nothing.")
+	case d.Differs:
+		t.say("The file (+) differs from the policy (-) that %s.", d.Origin)
+	case d.Same:
+		Say(t, "The file is the stored policy.")
+	default:
+		Say(t, "The file asks for the same as the stored policy. Only comments or layout differ.")
+	}
+}
+
+// PolicyChange writes what a policy changes, before it is stored. toMove is nil if that could not be planned.
+func PolicyChange(t Terminal, name string, change policies.Change, toMove *Preview, warnings []string) {
+	Say(t, name)
+	t.line("")
+	printStatements(t, change)
 	switch differs := len(change.Removed)+len(change.Added) > 0; {
 	case change.Reordered:
-		Say(t, "The rules change their order, and a topic's rule is the first that matches.")
+		Say(t, rulesReordered)
 	case change.Same:
 		Say(t, "This policy is in force already.")
 	case change.First && !differs:
