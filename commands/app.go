@@ -47,6 +47,7 @@ func (a *app) builtins() []*cli.Command {
 	return slices.Concat(
 		group("See the cluster",
 			a.statusCommand(),
+			a.topCommand(),
 			a.logDirsCommand(),
 			a.capacityCommand(),
 			a.snapshotCommand(),

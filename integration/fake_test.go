@@ -6,6 +6,7 @@ import (
 	"net"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -24,6 +25,8 @@ type fakeCluster struct {
 	*shell
 	size     fakeSize
 	requests requestLog
+	// unplugged makes every broker hang up on each request.
+	unplugged atomic.Bool
 
 	mu        sync.Mutex
 	addresses []*net.TCPAddr // of broker 1 and up

@@ -128,7 +128,7 @@ type fakeQuestion struct {
 func (f *fakeCluster) serve(broker int32, conn net.Conn) {
 	for {
 		frame, err := readFrame(conn)
-		if err != nil {
+		if err != nil || f.unplugged.Load() {
 			return
 		}
 		request, correlation, body := openRequest(frame)

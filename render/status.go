@@ -38,18 +38,22 @@ func Status(t Terminal, r health.Report, all bool) {
 func printBrokerStates(t Terminal, brokers []health.Broker) {
 	var rows [][]string
 	for _, b := range brokers {
-		state := b.State
-		if state == health.Up && b.Slow {
-			state = "slow"
-		} else if state == health.Up && b.OutOfSync > 0 {
-			state = "behind"
-		}
 		rows = append(rows, append([]string{
-			fmt.Sprint(b.ID), textOrDash(b.Rack), state, units.Number(b.Replicas), units.Number(b.Leaders),
+			fmt.Sprint(b.ID), textOrDash(b.Rack), brokerState(b), units.Number(b.Replicas), units.Number(b.Leaders),
 			knownSize(b.SizeBytes), knownSize(b.UsableBytes),
 		}, usedCells(t, b.TotalBytes, b.UsableBytes, 8)...))
 	}
 	Table(t, []string{"BROKER", "RACK", "STATE", "REPLICAS", "LEADERS", "SIZE", "FREE", "USED", ""}, rows)
+}
+
+func brokerState(b health.Broker) string {
+	switch {
+	case b.State == health.Up && b.Slow:
+		return "slow"
+	case b.State == health.Up && b.OutOfSync > 0:
+		return "behind"
+	}
+	return b.State
 }
 
 func knownSize(bytes int64) string {

@@ -81,12 +81,19 @@ func fittedTable(t Terminal, header []string, rows [][]string, column int) {
 	if t.IsTTY {
 		width := max(measureColumns(header, rows)[column].width+t.spare(header, rows), shortest)
 		for _, row := range rows {
-			if name := []rune(row[column]); min(len(name), cellWidth(row[column])) > width {
-				row[column] = string(name[:width/3]) + "…" + string(name[len(name)-(width-width/3-1):])
-			}
+			row[column] = withoutMiddle(row[column], width)
 		}
 	}
 	Table(t, header, rows)
+}
+
+// withoutMiddle shortens a name that is wider than that. Its end tells most, as in a partition's number.
+func withoutMiddle(text string, width int) string {
+	name := []rune(text)
+	if min(len(name), cellWidth(text)) <= width {
+		return text
+	}
+	return string(name[:width/3]) + "…" + string(name[len(name)-(width-width/3-1):])
 }
 
 type tableColumn struct {

@@ -153,7 +153,7 @@ func (c completer) flagValues() (_ []candidate, files bool) {
 		return plainWords(c.observe().TopicNames()...), false
 	case "PARTITIONS":
 		return c.partitions(), false
-	case "IDS":
+	case "IDS", "ID":
 		return c.brokers(""), false
 	case "OLD=NEW":
 		if strings.HasSuffix(c.lead, "=") {

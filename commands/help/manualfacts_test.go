@@ -112,7 +112,9 @@ func factsOf(command string) manualFacts {
 		f.exitCodes, f.related = needsPerson, []string{"verify", "log-dirs"}
 	case "policy":
 		withJournal()
-		f.related = []string{"plan", "status"}
+		f.exitCodes, f.related = needsPerson, []string{"plan", "status", "heal"}
+	case "top":
+		f.related = []string{"status", "verify", "reassign"}
 	case "plan":
 		f.related = []string{"reassign"}
 	case "history":

@@ -24,12 +24,18 @@ type App struct {
 	Version  string
 }
 
+// ReadsTerminal reports whether somebody can type an answer or a key.
+func (a *App) ReadsTerminal() bool {
+	file, ok := a.In.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
 // Confirm asks, unless --yes has answered.
 func (a *App) Confirm(c *cli.Context, question string) error {
 	if c.Bool("yes") {
 		return nil
 	}
-	if file, ok := a.In.(*os.File); !ok || !term.IsTerminal(int(file.Fd())) {
+	if !a.ReadsTerminal() {
 		return exit.Unconfirmed.Errorf("there is no terminal to ask on, and nothing changed; add --yes to go ahead")
 	}
 	if _, err := fmt.Fprintf(a.Err.W, "\n%s [y/N] ", render.Text(question)); err != nil {
