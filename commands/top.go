@@ -38,11 +38,11 @@ Examples:
   kafka top
   kafka top --once --broker 3
   kafka top --json | jq '.partitions[0]'`,
-		Flags: []cli.Flag{
+		Flags: append([]cli.Flag{
 			console.SwitchFlag("", "once", "print one frame and exit"),
 			console.PresetFlag("", "interval", "`DURATION` between frames, 1s or more", "3s"),
 			console.TextFlag("", "broker", "show only the partitions of this broker `ID`"),
-		},
+		}, console.MetricsFlags()...),
 		Action: a.top,
 	}
 }
@@ -62,6 +62,10 @@ func (a *app) top(c *cli.Context) error {
 	if !once && c.Bool("verbose") {
 		return exit.Usage.Errorf("--verbose would write over the screen; add --once, or drop it")
 	}
+	prometheus, err := console.Prometheus(c)
+	if err != nil {
+		return err
+	}
 	link, err := a.Connect(c)
 	if err != nil {
 		return err
@@ -70,6 +74,7 @@ func (a *app) top(c *cli.Context) error {
 	ctx, stop := context.WithCancel(c.Context)
 	defer stop()
 	watcher := a.topWatcher(link, interval)
+	watcher.Prometheus = prometheus
 	next := watcher.Next
 	if once {
 		next = watcher.Once

@@ -226,7 +226,7 @@ func tableLines(header []string, rows [][]string, width int) (lines []string) {
 	return lines
 }
 
-var figureHeadings = []string{"DISK", "WRITES", "READS", "COMMIT", "RATE", "LEFT"}
+var figureHeadings = []string{"DISK", "WRITES", "READS", "CPU", "COMMIT", "RATE", "LEFT"}
 
 func (s Screen) withBoldHeading(lines []string) []string {
 	lines[0] = paint(s.Terminal, bold, lines[0])

@@ -64,10 +64,13 @@ func (s Screen) brokerColumns(f top.Frame) []column[top.Broker] {
 	}
 	const calmCommit = 100 // milliseconds, so that the jitter of a healthy cluster stays flat
 	barWidth, sparkWidth := 5, 8
+	hasCPU := slices.ContainsFunc(f.Brokers, func(b top.Broker) bool { return b.CPUCores >= 0 })
 	if s.wide() {
 		barWidth, sparkWidth = 8, 12
+	} else if hasCPU {
+		barWidth, sparkWidth = 4, 6
 	}
-	return []column[top.Broker]{
+	columns := []column[top.Broker]{
 		{"BROKER", false, func(b top.Broker) string {
 			if f.Only != nil && b.ID == *f.Only {
 				return fmt.Sprint(b.ID, " <")
@@ -100,6 +103,15 @@ func (s Screen) brokerColumns(f top.Frame) []column[top.Broker] {
 		}},
 		{"", true, func(b top.Broker) string { return s.spark(b.CommitTrend, max(mostCommit, calmCommit), sparkWidth) }},
 	}
+	if hasCPU {
+		columns = slices.Insert(columns, len(columns)-2, column[top.Broker]{"CPU", false, func(b top.Broker) string {
+			if b.CPUCores < 0 {
+				return "-"
+			}
+			return fmt.Sprintf("%.1f", b.CPUCores)
+		}})
+	}
+	return columns
 }
 
 // hotPanes puts the partitions and the topics side by side on a screen, and otherwise one above the other.

@@ -49,13 +49,21 @@ func (b *Builder) Add(o Observation) Frame {
 		f.hotOn[row.ID] = on.hot(o)
 		writes[row.ID] = extend(b.brokerWrites[row.ID], on.led.In)
 		commits[row.ID] = extend(b.brokerCommits[row.ID], row.CommitMillis)
-		return Broker{Broker: row, Rates: on.led, WriteTrend: writes[row.ID], CommitTrend: commits[row.ID]}
+		return Broker{Broker: row, Rates: on.led, CPUCores: coresOf(c.Broker(row.ID)),
+			WriteTrend: writes[row.ID], CommitTrend: commits[row.ID]}
 	})
 	b.writes, b.brokerWrites, b.brokerCommits = extend(b.writes, f.In), writes, commits
 	f.WriteTrend = b.writes
 	stalls := b.moves.fill(&f, c)
 	f.Advice = advise(c, f, report.Findings, stalls)
 	return f
+}
+
+func coresOf(b *cluster.Broker) float64 {
+	if b.CPU.Used == 0 {
+		return float64(cluster.Unknown)
+	}
+	return float64(b.CPU.Used) / cluster.Core
 }
 
 func extend(trend []int64, sample int64) []int64 {
@@ -66,6 +74,9 @@ func notesOn(o Observation) []string {
 	notes, c := append([]string{}, o.Notes...), o.Cluster
 	if c.ReadersUnread != "" {
 		notes = append(notes, "reads may be missing: "+c.ReadersUnread)
+	}
+	if c.MetricsUnread != "" {
+		notes = append(notes, c.MetricsUnread)
 	}
 	if c.RunsUnread != nil {
 		notes = append(notes, "a run may be missing: "+c.RunsUnread.Error())

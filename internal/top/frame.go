@@ -63,6 +63,8 @@ func (r *Rates) add(other Rates) {
 type Broker struct {
 	health.Broker
 	Rates
+	// CPUCores is how many processors its process keeps busy, or -1 without Prometheus.
+	CPUCores float64 `json:"cpu_cores"`
 	// The trends are oldest first, in bytes a second and in milliseconds.
 	WriteTrend  []int64 `json:"-"`
 	CommitTrend []int64 `json:"-"`

@@ -8,6 +8,7 @@ import (
 	"kafka/internal/cluster"
 	"kafka/internal/cluster/traffic"
 	"kafka/internal/load/latency"
+	"kafka/internal/load/metrics"
 	"kafka/internal/runs/admin"
 )
 
@@ -18,8 +19,6 @@ const (
 	// observation takes, up to longestBackoff. The quickest counts: a silent broker is no reason to see less.
 	backoff        = 4
 	longestBackoff = 15 * time.Second
-	// readersEvery is how often the consumer groups are listed.
-	readersEvery = 30 * time.Second
 )
 
 // Watcher observes a cluster again and again, and changes nothing. It serves one goroutine.
@@ -27,6 +26,8 @@ type Watcher struct {
 	Admin admin.Admin
 	// Groups tells who reads each partition.
 	Groups traffic.Source
+	// Prometheus, unless nil, has measured reads and CPU.
+	Prometheus *metrics.Prometheus
 	// LoadPolicy gives an observation its policy, and returns what it had to warn of.
 	LoadPolicy func(context.Context, *cluster.Cluster) (warnings []string)
 	Interval   time.Duration
@@ -40,10 +41,8 @@ type Watcher struct {
 	due      time.Time
 	quickest time.Duration
 
-	readers *traffic.History
-	// counting is not nil while the next readers are being listed, which began at counted.
-	counting chan *traffic.History
-	counted  time.Time
+	readers background[traffic.History]
+	metrics background[metrics.Reading]
 }
 
 // Next waits until a frame is due, and returns it. The first is due at once, and has no rates.
@@ -55,7 +54,9 @@ func (w *Watcher) Next(ctx context.Context) (Frame, error) {
 	}
 	o.Notes = w.LoadPolicy(ctx, o.Cluster)
 	o.MinFree = o.Cluster.Policy.MinFree(w.MinFree)
-	return w.builder.Add(o), ctx.Err()
+	frame := w.builder.Add(o)
+	w.renewReads(ctx, o.Cluster)
+	return frame, ctx.Err()
 }
 
 // Due returns when the next observation is to begin.
@@ -68,7 +69,9 @@ func (w *Watcher) Once(ctx context.Context) (Frame, error) {
 		return Frame{}, err
 	}
 	w.builder.moves.fill(&Frame{Time: o.Time}, o.Cluster)
-	w.awaitReaders(ctx, nil)
+	w.renewReads(ctx, o.Cluster)
+	w.readers.await(ctx)
+	w.metrics.await(ctx)
 	return w.Next(ctx)
 }
 
@@ -94,14 +97,18 @@ func (w *Watcher) observe(ctx context.Context, scope cluster.Scope) (Observation
 		w.due = began.Add(max(w.Interval, min(backoff*w.quickest, longestBackoff)))
 	}
 	w.meter.Measure(began, c)
-	w.addReads(ctx, c)
+	readers := w.readers.result()
+	if readers != nil {
+		readers.Apply(c)
+	}
+	w.metrics.result().Apply(c)
 	var brokers map[int32]bool // all of them
 	if sampled && !slices.ContainsFunc(c.Partitions, func(p cluster.Partition) bool { return p.BytesInPerSec > 0 }) {
 		brokers = map[int32]bool{} // there is no write to time, and searching for one is costly
 	}
 	w.probe.Aim(c, brokers)
 	return Observation{
-		Time: began, Cluster: c, WritesKnown: sampled, ReadsKnown: sampled && w.readers != nil, Latency: times,
+		Time: began, Cluster: c, WritesKnown: sampled, ReadsKnown: sampled && readers != nil, Latency: times,
 	}, nil
 }
 
@@ -114,7 +121,9 @@ func (w *Watcher) pause(ctx context.Context) (latency.Reading, error) {
 	if err := w.Admin.Sleep(ctx, max(w.due.Sub(w.Admin.Now())-timing, 0)); err != nil {
 		return latency.Reading{}, err
 	}
-	if !w.awaitReaders(ctx, time.After(timing)) {
+	briefly, cancel := context.WithTimeout(ctx, timing)
+	defer cancel()
+	if !w.readers.await(briefly) {
 		// The probe would wait behind the requests for consumer groups, and blame a broker for it.
 		return latency.Reading{}, ctx.Err()
 	}
@@ -123,33 +132,14 @@ func (w *Watcher) pause(ctx context.Context) (latency.Reading, error) {
 	return w.probe.Read(began), err
 }
 
-// awaitReaders reports whether the listing of consumer groups, if one is under way, has ended before the limit.
-func (w *Watcher) awaitReaders(ctx context.Context, limit <-chan time.Time) bool {
-	if w.counting == nil {
-		return true
-	}
-	select {
-	case w.readers = <-w.counting:
-		w.counting = nil
-	case <-limit:
-	case <-ctx.Done():
-	}
-	return w.counting == nil
-}
-
-// addReads uses the consumer groups that were last listed. Listing them can take a minute, so no frame waits for it.
-func (w *Watcher) addReads(ctx context.Context, c *cluster.Cluster) {
-	if w.readers != nil {
-		w.readers.Apply(c)
-	}
-	if w.counting != nil || w.Admin.Now().Sub(w.counted) < readersEvery {
-		return
-	}
-	counting := make(chan *traffic.History, 1)
-	w.counting, w.counted = counting, w.Admin.Now()
-	go func() {
+// renewReads begins the readings that are due. Nothing may change c from here on.
+func (w *Watcher) renewReads(ctx context.Context, c *cluster.Cluster) {
+	w.readers.renew(w.Admin.Now(), func() *traffic.History {
 		readers := traffic.NewHistory(w.Groups, w.Admin.Clock, 0)
 		readers.Read(ctx, c)
-		counting <- readers
-	}()
+		return readers
+	})
+	if w.Prometheus != nil {
+		w.metrics.renew(w.Admin.Now(), func() *metrics.Reading { return w.Prometheus.Read(ctx, c, 0) })
+	}
 }
