@@ -83,7 +83,9 @@ func printPool(t Terminal, p capacity.Pool, r capacity.Report) {
 			return fmt.Sprintf("%s %3.0f%% of %s", bar(t, fraction, 20), 100*min(fraction, 9.99), units.Size(room))
 		}
 		t.line("%s%s, keeping %.4g%% free", paint(t, bold, "Data     "), share(p.RoomBytes), 100*r.MinFree)
-		t.line("         %s, with one broker lost", share(p.RoomAfterLoss))
+		if p.RoomAfterLoss > 0 { // or else the verdict has said that no room would do
+			t.line("         %s, with one broker lost", share(p.RoomAfterLoss))
+		}
 	}
 }
 

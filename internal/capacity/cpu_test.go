@@ -33,6 +33,7 @@ func TestCPUNowAndAfterALoss(t *testing.T) {
 	unfit.Partitions[0].CPU, unfit.Partitions[1].CPU = cluster.CPUCost{}, cluster.CPUCost{}
 	unfit.Brokers[2].CPU = cluster.BrokerCPU{}
 	r = assess(t, unfit, capacity.Options{})
-	want(t, "with no fit", []any{*r.CPU.Now, r.CPU.AfterLoss, r.WorstBroker.CPU, r.CPU.Unknown}, "[{1 1.1 4} <nil> <nil> [3]]")
+	want(t, "with no fit", []any{*r.CPU.Now, r.CPU.AfterLoss, r.WorstBroker.CPU, r.CPU.Unknown},
+		"[{1 1.1 4} <nil> <nil> [3]]")
 	want(t, "without Prometheus", assess(t, nightly(), capacity.Options{}).CPU, "<nil>")
 }

@@ -37,11 +37,11 @@ func TestADiskGrowsUntilRetentionStopsIt(t *testing.T) {
 		"nearly full-grown": {keeping(30*day, 105*gB, 7*day, gB), 100 * gB, "not_growing - - -"},
 		"past retention":    {keeping(day, forever, 7*day, gB), 100 * gB, "not_growing - - -"},
 
-		"a large segment, by time":           {keeping(10*minute, forever, 7*day, 2*gB), gB, "levels_off - - 498399000000"},
-		"a large segment, by size":           {keeping(forever, gB/2, 7*day, 2*gB), gB, "levels_off - - 498499000000"},
-		"one that rolls by time":             {keeping(10*minute, forever, 20*minute, 2*gB), gB, "levels_off - - 499199000000"},
-		"deletion that waits":                {seldom, gB / 2, "levels_off - - 499540000000"},
-		"an active segment is not compacted": {compacted, gB, "levels_off - - 499000000000"},
+		"a large segment, by time": {keeping(10*minute, forever, 7*day, 2*gB), gB, "levels_off - - 498399000000"},
+		"a large segment, by size": {keeping(forever, gB/2, 7*day, 2*gB), gB, "levels_off - - 498499000000"},
+		"one that rolls by time":   {keeping(10*minute, forever, 20*minute, 2*gB), gB, "levels_off - - 499199000000"},
+		"deletion that waits":      {seldom, gB / 2, "levels_off - - 499540000000"},
+		"a compacted topic":        {compacted, gB, "levels_off - - 499000000000"},
 		"a snapshot without segments": {cluster.Retention{Known: true, Millis: minute, Bytes: forever}, gB / 2,
 			"levels_off - - 499066258176"},
 	} {

@@ -42,6 +42,9 @@ func TestRightSizedNeedsGrounds(t *testing.T) {
 			broker 3 /a=500GB:500GB /b=501GB:501GB
 			broker 4 /a=500GB:500GB /b=501GB:501GB
 			big-0 1 size=500GB`)), capacity.Under},
+		"room on cordoned disks": {sketch.Cluster(`broker 1 /d=1000GB:500GB
+			broker 2 /a=100GB:100GB /b=1000GB:1000GB:cordoned
+			big-0 1 size=500GB`), capacity.Under},
 		"one partition's writes above the limit": {hot(150e6, 0), capacity.Under},
 		"one partition's reads above the limit":  {hot(50e6, 150e6), capacity.Under},
 		"a partition of unknown size":            {sizeless, capacity.Unknown},

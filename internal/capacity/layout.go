@@ -80,7 +80,12 @@ func (p *pool) layOut(f *fleet, gone []int32) *layout {
 	for n, b := range f.Brokers {
 		each := carried{demand: p.frozen[b.ID]}
 		for _, disk := range f.storage[b.ID].Disks {
-			each.free = append(each.free, placement.Room(disk, f.minFree))
+			room := placement.Room(disk, f.minFree)
+			mayFill := func(path string) bool { return placement.MayFill(f.Cluster, b.ID, *b.LogDir(path)) }
+			if !slices.ContainsFunc(disk.Paths, mayFill) {
+				room = math.MinInt64 / 2
+			}
+			each.free = append(each.free, room)
 		}
 		l.carried = append(l.carried, each)
 		l.limit = append(l.limit, p.limitsOf(f, b.ID))
@@ -249,6 +254,9 @@ func (l *layout) dropMisplaced(i int) {
 func (l *layout) level() {
 	for i := range l.members {
 		m := &l.members[i]
+		if l.homes.of(m.class).Pinned {
+			continue
+		}
 		for at, old := range l.placed[i] {
 			l.book(m, old, -1)
 			s := l.search(i, at, l.homes, emptiestFirst)

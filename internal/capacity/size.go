@@ -114,7 +114,7 @@ func changed(counts map[string]int, rack string, by int) map[string]int {
 	return counts
 }
 
-// likeliestRacks returns the racks that have had the fewest added. Of many it returns a few, and that of the worst loss.
+// likeliestRacks returns the racks by how few they have had added. Of many it returns two, and the worst loss's.
 func (p *pool) likeliestRacks(added map[string]int, worst string) []string {
 	const few = 6
 	racks := slices.Clone(p.racks)
