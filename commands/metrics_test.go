@@ -37,7 +37,8 @@ func TestBadMetricsSettingsAreRefusedWithoutTheirSecrets(t *testing.T) {
 			}
 			streams := Streams{In: strings.NewReader(""), Out: io.Discard, Err: io.Discard}
 			err := Run(t.Context(), append([]string{"kafka"}, words...), streams, "")
-			if exit.Code(err) != exit.BadInput || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "s3cr3t") {
+			if exit.Code(err) != exit.BadInput || !strings.Contains(err.Error(), want) ||
+				strings.Contains(err.Error(), "s3cr3t") {
 				t.Errorf("%s: exit %d, %v; want %q", line, exit.Code(err), err, want)
 			}
 		})

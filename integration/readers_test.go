@@ -12,10 +12,10 @@ func TestReadersOutsideAConsumerGroupsMembersCount(t *testing.T) {
 	t.Parallel()
 	c := sharedCluster(t, kraft)
 	client, once := c.newClient(), func(time.Time) int { return 1 }
-	written := 0
+	written, value := 0, func() []byte { return make([]byte, kB) }
 	for _, topic := range []string{"assigned", "shared"} {
 		c.createTopic(topic, 0, ids{1})
-		written = len(c.backdate(client, topic+"-0", 2*time.Hour, time.Minute, once, func() []byte { return make([]byte, kB) }))
+		written = len(c.backdate(client, topic+"-0", 2*time.Hour, time.Minute, once, value))
 	}
 	// The group had a member, and its application now chooses its own partitions.
 	c.follow("migrated", "assigned").Close()

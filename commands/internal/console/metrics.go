@@ -25,7 +25,7 @@ func MetricsFlags() []cli.Flag {
 	return []cli.Flag{
 		flag("metrics-url", "read traffic and CPU from this `URL`"),
 		flag("metrics-selector", "only series with these `LABELS`: env=prod,..."),
-		flag("metrics-brokers", "a label's value for each broker: `ID=VALUE,...`"),
+		flag("metrics-brokers", "a label's value for each broker: `ID=VALUE`"),
 	}
 }
 

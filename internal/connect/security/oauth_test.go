@@ -108,7 +108,8 @@ func TestAnIDTokenStandsInForAnAccessToken(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if _, sent, err := mechanism.Authenticate(t.Context(), "b:1"); !strings.Contains(string(sent), "Bearer "+want+"\x01") {
+		_, sent, err := mechanism.Authenticate(t.Context(), "b:1")
+		if !strings.Contains(string(sent), "Bearer "+want+"\x01") {
 			t.Errorf("%s: got %q, %v", answer, sent, err)
 		}
 	}

@@ -1,7 +1,6 @@
 package metrics
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 
@@ -22,16 +21,18 @@ func (r *Reading) applyCPU(c *cluster.Cluster, topics []*topic) (whyNot string) 
 	for _, id := range slices.Sorted(maps.Keys(r.targets)) {
 		b := r.past.brokers[r.targets[id]]
 		switch {
-		case b.busy == nil:
+		case b.busy == nil && r.targets[id].busy == 0:
 			return "Prometheus has no process_cpu_seconds_total for " + units.Brokers([]int32{id})
 		case b.counters[produces] == nil && b.counters[bytesIn].mean() > 0:
 			return "Prometheus has no TotalProduceRequestsPerSec for " + units.Brokers([]int32{id})
 		}
-		own := b.samples(id, followed[id])
-		if len(own) < fewestSamples {
-			return fmt.Sprintf("Prometheus has too short a history of broker %d", id)
+		// A broker that has just been added takes the costs that the others show.
+		if own := b.samples(id, followed[id]); len(own) >= fewestSamples {
+			samples = append(samples, own...)
 		}
-		samples = append(samples, own...)
+	}
+	if len(samples) == 0 {
+		return "Prometheus has too short a history"
 	}
 	m, whyNot := fit(samples)
 	if whyNot != "" {

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"kafka/internal/cluster"
+	"kafka/internal/lists"
 	"kafka/internal/testkit/fakeprom"
 )
 
@@ -33,7 +34,8 @@ func TestEachDialectIsFound(t *testing.T) {
 // labelled makes labels from pairs in which # stands for the broker's id.
 func labelled(pairs ...string) func(int32) fakeprom.Labels {
 	return func(id int32) fakeprom.Labels {
-		return fakeprom.Labels{}.With(strings.Split(strings.ReplaceAll(strings.Join(pairs, " "), "#", fmt.Sprint(id)), " ")...)
+		numbered := func(text string) string { return strings.ReplaceAll(text, "#", fmt.Sprint(id)) }
+		return fakeprom.Labels{}.With(lists.Map(pairs, numbered)...)
 	}
 }
 
@@ -46,9 +48,10 @@ func TestSeriesAreMappedToBrokers(t *testing.T) {
 		settings Settings
 		refusal  string
 	}{
-		"a short host name":            {address: "Kafka-%d.example.com:9092", labels: []string{"instance", "kafka-#:9404"}},
-		"an address":                   {address: "10.0.0.%d:9092", labels: []string{"instance", "10.0.0.#:9404"}},
-		"a pod":                        {address: inKubernetes, labels: []string{"instance", "10.1.1.#:9404", "pod", "main-#", "namespace", "prod"}},
+		"a short host name": {address: "Kafka-%d.example.com:9092", labels: []string{"instance", "kafka-#:9404"}},
+		"an address":        {address: "10.0.0.%d:9092", labels: []string{"instance", "10.0.0.#:9404"}},
+		"a pod": {address: inKubernetes,
+			labels: []string{"instance", "10.1.1.#:9404", "pod", "main-#", "namespace", "prod"}},
 		"a port":                       {address: "127.0.0.1:909%d", labels: []string{"instance", "localhost:909#"}},
 		"one host, by what each leads": {address: "127.0.0.1:909%d", labels: []string{"instance", "127.0.0.1:707#"}},
 		"an id, and the logs":          {address: "lb:909%d", labels: []string{"broker_id", "#"}, sizes: true},
@@ -57,9 +60,10 @@ func TestSeriesAreMappedToBrokers(t *testing.T) {
 		"a mapping": {address: "lb:909%d", labels: []string{"instance", "x#:1"},
 			settings: Settings{Brokers: map[int32]string{1: "x1:1", 2: "x2", 3: "x3:1"}}},
 
-		"an id alone":    {address: "lb:909%d", labels: []string{"broker_id", "#"}, refusal: "only the broker's id"},
-		"a longer name":  {address: "kafka-%d:9092", labels: []string{"instance", "kafka-#0:9404"}, refusal: "no label"},
-		"another domain": {address: "k%d.prod.example:9092", labels: []string{"instance", "k#.test.example:1"}, refusal: "no label"},
+		"an id alone":   {address: "lb:909%d", labels: []string{"broker_id", "#"}, refusal: "only the broker's id"},
+		"a longer name": {address: "kafka-%d:9092", labels: []string{"instance", "kafka-#0:9404"}, refusal: "no label"},
+		"another domain": {address: "k%d.prod.example:9092", labels: []string{"instance", "k#.test.example:1"},
+			refusal: "no label"},
 		"another namespace": {address: inKubernetes, labels: []string{"pod", "main-#", "namespace", "test"}, sizes: true,
 			refusal: "no label"},
 		"a selector of nothing": {address: "k%d:9092", labels: []string{"instance", "k#:1"},
@@ -150,7 +154,8 @@ func TestABrokerWithoutSeriesIsUnknownAndNotIdle(t *testing.T) {
 	c := s.read(t, s.export(nil, 1, 3), Settings{})
 	orders := s.partition("orders")
 	if !strings.Contains(c.MetricsUnread, "no series for broker 2") || orders.BytesInPerSec != mB ||
-		orders.BytesOutPerSec != 7 || c.Broker(2).CPU != (cluster.BrokerCPU{}) || c.HasCPUCosts() || c.Broker(1).CPU.Used == 0 {
+		orders.BytesOutPerSec != 7 || c.Broker(2).CPU != (cluster.BrokerCPU{}) || c.HasCPUCosts() ||
+		c.Broker(1).CPU.Used == 0 {
 		t.Errorf("got %q, %+v and %+v", c.MetricsUnread, *orders, c.Brokers)
 	}
 }

@@ -30,7 +30,8 @@ func TestTheBusiestHourComesFromTheLookback(t *testing.T) {
 	wantNear(t, "the reads", orders.BytesOutPerSec, 18*mB, 0.01)
 	wantNear(t, "the mean", orders.Writes.Mean, mB*(1+8.0/48), 0.01)
 	hours := orders.Writes.Hourly
-	if ago := len(hours) - 1 - slices.Index(hours, slices.Max(hours)); ago < 10 || ago > 11 || orders.Writes.Sampled != "" {
+	ago := len(hours) - 1 - slices.Index(hours, slices.Max(hours))
+	if ago < 10 || ago > 11 || orders.Writes.Sampled != "" {
 		t.Errorf("got %+v, with its peak %d hours ago", orders.Writes, ago)
 	}
 	if s.partition("logs").Writes != traced {
@@ -72,7 +73,8 @@ func TestReadsGoToThePartitionsOfTheBrokersThatServeThem(t *testing.T) {
 		return &target{latest: [counters]map[string]float64{bytesIn: {"t": 400}, bytesOut: {"t": out}}}
 	}
 	(&Reading{targets: map[int32]*target{1: serving(1200), 2: serving(0)}}).Apply(c)
-	if got := fmt.Sprint(c.Partitions[0].BytesOutPerSec, c.Partitions[1].BytesOutPerSec, c.Partitions[2].BytesOutPerSec); got != "300 900 0" {
+	got := fmt.Sprint(c.Partitions[0].BytesOutPerSec, c.Partitions[1].BytesOutPerSec, c.Partitions[2].BytesOutPerSec)
+	if got != "300 900 0" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -127,5 +129,39 @@ func TestAPoorFitSetsNoCosts(t *testing.T) {
 			t.Errorf("%s: got the costs %+v", name, s.partition("clicks").CPU)
 		}
 		s.wantMeasured(t)
+	}
+}
+
+func TestSeriesThatAreDroppedAreSaidToBeMissing(t *testing.T) {
+	for want, dropped := range map[string]func(fakeprom.Labels) bool{
+		"no series of BytesOutPerSec": func(l fakeprom.Labels) bool { return strings.Contains(l["__name__"], "bytesout") },
+		"no series by topic":          func(l fakeprom.Labels) bool { return l["topic"] != "" && l["partition"] == "" },
+	} {
+		s := newSite()
+		server := s.export(nil)
+		server.Series = slices.DeleteFunc(server.Series, func(s fakeprom.Series) bool { return dropped(s.Labels) })
+		c := s.read(t, server, Settings{})
+		if !strings.Contains(c.MetricsUnread, want) || s.partition("orders").BytesOutPerSec != 7 {
+			t.Errorf("got %q, want %s", c.MetricsUnread, want)
+		}
+	}
+}
+
+func TestABrokerThatWasJustAddedDoesNotSpoilTheFit(t *testing.T) {
+	s := newSite()
+	server := s.export(nil)
+	s.Brokers = append(s.Brokers, cluster.Broker{ID: 4, Address: "kafka-4.example.com:9092"})
+	for metric, rate := range map[string]float64{
+		"kafka_server_brokertopicmetrics_bytesin_total": 0, "process_cpu_seconds_total": 0.9,
+	} {
+		server.Add(metric, s.labels(4), func(ago int64) float64 {
+			if ago > 120 {
+				return math.NaN()
+			}
+			return rate
+		})
+	}
+	if c := s.read(t, server, Settings{}); !c.HasCPUCosts() {
+		t.Error(c.MetricsUnread, c.CPUUnfit)
 	}
 }

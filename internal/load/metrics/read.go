@@ -60,12 +60,33 @@ func (p *Prometheus) Read(ctx context.Context, c *cluster.Cluster, lookback time
 			"Prometheus at %s has no series for %s (%s); name the series with --metrics-selector or --metrics-brokers",
 			p, units.Brokers(ids), units.Printable(missing[ids[0]])))
 	}
-	if ours := slices.Collect(maps.Values(reading.targets)); lookback > 0 && len(ours) > 0 {
+	ours := slices.Collect(maps.Values(reading.targets))
+	if dropped := droppedSeries(ours, c); dropped != "" {
+		reading.unread = append(reading.unread, fmt.Sprintf("Prometheus at %s has no %s", p, dropped))
+	}
+	if lookback > 0 && len(ours) > 0 {
 		if reading.past, err = r.readHistory(ctx, ours, others, lookback); err != nil {
 			reading.unread = append(reading.unread, fmt.Sprintf("cannot read the whole lookback from %s: %v", p, err))
 		}
 	}
 	return reading
+}
+
+// droppedSeries names what the exporter's rules or Prometheus must have left out, or returns "".
+func droppedSeries(ours []*target, c *cluster.Cluster) string {
+	var reads, topics bool
+	for _, t := range ours {
+		reads = reads || len(t.latest[bytesOut]) > 0
+		topics = topics || slices.ContainsFunc(slices.Collect(maps.Keys(t.latest[bytesIn])), telling)
+	}
+	written := func(p cluster.Partition) bool { return telling(p.Topic) && writesNow(&p) > 0 }
+	switch {
+	case len(ours) > 0 && !reads:
+		return "series of BytesOutPerSec"
+	case len(ours) > 0 && !topics && slices.ContainsFunc(c.Partitions, written):
+		return "series by topic"
+	}
+	return ""
 }
 
 func (r *reader) readLatest(
@@ -97,7 +118,9 @@ func (r *reader) readLatest(
 }
 
 // askAll runs the queries, a few at a time, and returns the answers in their order.
-func askAll(ctx context.Context, queries []string, ask func(context.Context, string) ([]series, error)) ([][]series, error) {
+func askAll(
+	ctx context.Context, queries []string, ask func(context.Context, string) ([]series, error),
+) ([][]series, error) {
 	answers := make([][]series, len(queries))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(queriesAtOnce)
@@ -131,7 +154,7 @@ func (r *reader) discover(ctx context.Context) ([]*target, error) {
 	case len(found) == 0 && r.Selector != nil:
 		return nil, errors.New("no series of Kafka's BrokerTopicMetrics matches --metrics-selector")
 	case len(found) == 0:
-		return nil, errors.New("it has no series of Kafka's BrokerTopicMetrics; check that it scrapes the brokers' JMX exporters")
+		return nil, errors.New("it has no series of Kafka's BrokerTopicMetrics; have it scrape the brokers' JMX exporters")
 	}
 	return lists.Map(slices.Sorted(maps.Keys(found)), func(id string) *target { return found[id] }), nil
 }
@@ -140,8 +163,8 @@ func (r *reader) discover(ctx context.Context) ([]*target, error) {
 func (r *reader) findInterval(ctx context.Context, targets []*target) error {
 	s := selecting(targets, labelNames(targets))
 	spoken := lists.Distinct(lists.Map(targets, func(t *target) dialect { return t.dialect }))
-	answers, err := askAll(ctx, lists.Map(spoken, func(d dialect) string { return d.of(bytesIn, s, `topic=""`) + "[10m]" }),
-		r.query)
+	rawSamples := func(d dialect) string { return d.of(bytesIn, s, `topic=""`) + "[10m]" }
+	answers, err := askAll(ctx, lists.Map(spoken, rawSamples), r.query)
 	for _, each := range slices.Concat(answers...) {
 		var gaps []float64
 		drops := 0

@@ -91,7 +91,8 @@ func (s *site) export(to *fakeprom.Server, ids ...int32) *fakeprom.Server {
 		var ledTopic string
 		for _, p := range s.Partitions {
 			if log := p.LogOn(id); log != nil && s.sizes {
-				to.Add("kafka_log_log_size", labels.With("topic", p.Topic, "partition", "0"), fakeprom.Steady(float64(log.SizeBytes)))
+				to.Add("kafka_log_log_size", labels.With("topic", p.Topic, "partition", "0"),
+					fakeprom.Steady(float64(log.SizeBytes)))
 			}
 			if p.Leader == id {
 				led, ledTopic = s.flows[p.Topic], p.Topic

@@ -1,4 +1,4 @@
-// Package fakeprom answers the part of Prometheus' HTTP API and of PromQL that package metrics uses, from made-up series.
+// Package fakeprom answers the queries that package metrics sends to Prometheus, from made-up series.
 package fakeprom
 
 import (
