@@ -52,7 +52,7 @@ type partitionFields struct {
 	*jsonfile.Entry
 	topic, number, replicas, logDirs, leader, isr, size, rate *jsonfile.Field
 	adding, removing, reassigning, leavingDirs, offline       *jsonfile.Field
-	internal, minISR, constraints                             *jsonfile.Field
+	internal, minISR, constraints, sizes                      *jsonfile.Field
 	load                                                      loadFields
 }
 
@@ -65,7 +65,7 @@ func newPartitionFields(e *jsonfile.Entry) *partitionFields {
 		reassigning: e.Field("reassigning"), leavingDirs: e.Field("leaving_log_dirs"),
 		offline: e.Field("offline_replicas"), internal: e.Field("internal"),
 		minISR: e.Field("min_insync_replicas"), constraints: e.Field("placement_constraints"),
-		load: newLoadFields(e),
+		sizes: e.Field("replica_size_bytes"), load: newLoadFields(e),
 	}
 }
 
@@ -86,6 +86,7 @@ func (e *partitionFields) partition() cluster.Partition {
 	p.Reassigning = e.reassigning.Bool() || p.Moving()
 	leader := e.leader.Number(0)
 	dirs, leavingDirs := e.logDirs.Dirs(p.Replicas), e.leavingDirs.Dirs(p.Replicas)
+	sizes := e.sizes.Numbers()
 	isReplica := func(id int32) bool { return slices.Contains(p.Replicas, id) }
 	switch {
 	case e.Failed:
@@ -99,8 +100,13 @@ func (e *partitionFields) partition() cluster.Partition {
 		e.Problem("it has a negative size or rate; write -1 if that is unknown")
 	case max(p.SizeBytes, p.BytesInPerSec) > maxSize:
 		e.Problem("it has a size or rate above the limit of 1 PiB; both are in bytes")
+	case len(sizes) > 0 && len(sizes) != len(p.Replicas):
+		e.Problem(`"replica_size_bytes" needs one size for each of "replicas"; write -1 for one that is unknown`)
+	case len(sizes) > 0 && (slices.Min(sizes) < cluster.Unknown || slices.Max(sizes) > maxSize):
+		e.Problem(`"replica_size_bytes" has a size that is negative, or above the limit of 1 PiB`)
 	default:
 		p.Leader, p.Logs = int32(max(leader, int64(cluster.NoLeader))), logs(&p, dirs, leavingDirs)
+		resize(&p, sizes)
 		// During a move Kafka lists the target, then those that leave.
 		p.Replicas = append(p.Replicas, p.Removing...)
 	}
@@ -124,6 +130,19 @@ func logs(p *cluster.Partition, dirs, leavingDirs []string) (logs []cluster.Log)
 		logs = append(logs, log)
 	}
 	return logs
+}
+
+// resize gives each replica its own size. A log whose dir is not named gets none.
+func resize(p *cluster.Partition, sizes []int64) {
+	for i, size := range sizes {
+		switch log := p.LogOn(p.Replicas[i]); {
+		case size == cluster.Unknown:
+		case log == nil:
+			p.Logs = append(p.Logs, cluster.Log{Broker: p.Replicas[i], SizeBytes: size})
+		default:
+			log.SizeBytes = size
+		}
+	}
 }
 
 // fillState supplies what a file written by hand leaves out: every replica

@@ -11,6 +11,10 @@ type broker struct {
 	LogDirs []logDir `json:"log_dirs"`
 	// SkipsTiered is follower.fetch.last.tiered.offset.enable.
 	SkipsTiered bool `json:"skips_tiered,omitempty"`
+
+	CPUUsed  int64 `json:"cpu_used_micros_per_sec,omitempty"`
+	CPUBase  int64 `json:"cpu_base_micros_per_sec,omitempty"`
+	CPULimit int64 `json:"cpu_limit_micros_per_sec,omitempty"`
 }
 
 type logDir struct {
@@ -25,14 +29,16 @@ type partition struct {
 	Topic     string `json:"topic"`
 	Partition int32  `json:"partition"`
 	// Replicas and LogDirs say where the partition is once its moves have ended.
-	Replicas      []int32  `json:"replicas"`
-	LogDirs       []string `json:"log_dirs,omitempty"`
-	Leader        int32    `json:"leader"`
-	ISR           []int32  `json:"isr"`
-	SizeBytes     int64    `json:"size_bytes"`
-	BytesInPerSec int64    `json:"bytes_in_per_sec"`
-	Adding        []int32  `json:"adding_replicas,omitempty"`
-	Removing      []int32  `json:"removing_replicas,omitempty"`
+	Replicas  []int32  `json:"replicas"`
+	LogDirs   []string `json:"log_dirs,omitempty"`
+	Leader    int32    `json:"leader"`
+	ISR       []int32  `json:"isr"`
+	SizeBytes int64    `json:"size_bytes"`
+	// ReplicaSizes has the size of each replica, or -1. It is written only where one differs from SizeBytes.
+	ReplicaSizes  []int64 `json:"replica_size_bytes,omitempty"`
+	BytesInPerSec int64   `json:"bytes_in_per_sec"`
+	Adding        []int32 `json:"adding_replicas,omitempty"`
+	Removing      []int32 `json:"removing_replicas,omitempty"`
 	// Reassigning is written only for a move that adds and removes nothing.
 	Reassigning bool `json:"reassigning,omitempty"`
 	// LeavingLogDirs has, for each replica, the directory that it is being copied out of, or "any".

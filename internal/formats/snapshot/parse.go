@@ -36,7 +36,7 @@ type reader struct {
 // messages. A broker that holds replicas but is not listed is down.
 func Parse(name string, data []byte) (*cluster.Cluster, error) {
 	f, err := jsonfile.Open(name, data, kind, "cluster_id", "policy", "policy_unread", "readers_unread",
-		"brokers", "partitions")
+		"metered", "metrics_unread", "cpu_unfit", "brokers", "partitions")
 	if err != nil {
 		return nil, err
 	}
@@ -44,6 +44,9 @@ func Parse(name string, data []byte) (*cluster.Cluster, error) {
 	r := &reader{File: f, c: c, down: map[int32]bool{}, constraints: map[string]string{}}
 	c.ID, _ = f.Top["cluster_id"].Text()
 	c.ReadersUnread, _ = f.Top["readers_unread"].Text()
+	c.Metered = bytes.EqualFold(f.Top["metered"].Raw, []byte("true"))
+	c.MetricsUnread, _ = f.Top["metrics_unread"].Text()
+	c.CPUUnfit, _ = f.Top["cpu_unfit"].Text()
 	if why, unread := f.Top["policy_unread"].Text(); unread {
 		c.PolicyUnread = exit.Unsafe.Errorf("the snapshot was taken without the cluster's policy (%.300s)", why)
 	}
@@ -85,15 +88,35 @@ func (r *reader) read() error {
 			r.Problem(0, "%q partition %d is listed twice; keep one entry", tp.Topic, tp.Partition)
 		}
 	}
+	r.complete()
 	return r.Err()
+}
+
+// complete supplies what follows from the replicas' own sizes: the dir, where a broker has only one, and the size of
+// a partition that states none.
+func (r *reader) complete() {
+	for i := range r.c.Partitions {
+		p := &r.c.Partitions[i]
+		for k := range p.Logs {
+			if log := &p.Logs[k]; log.Dir == "" && len(r.c.Broker(log.Broker).LogDirs) == 1 {
+				log.Dir = r.c.Broker(log.Broker).LogDirs[0].Path
+			}
+		}
+		if p.SizeBytes == cluster.Unknown && p.SizeOfLogs() > 0 {
+			p.SizeBytes = p.SizeOfLogs()
+		}
+	}
 }
 
 func (r *reader) readBrokers(list jsonfile.Value) {
 	e, dirs := r.Entry(`"brokers" entry`), newDirFields(r.Entry("log dir"))
 	id, rack, down, logDirs := e.Field("id"), e.Field("rack"), e.Field("down"), e.Field("log_dirs")
 	skipsTiered := e.Field("skips_tiered")
+	used, base := e.Field("cpu_used_micros_per_sec"), e.Field("cpu_base_micros_per_sec")
+	limit := e.Field("cpu_limit_micros_per_sec")
 	for range e.Over(list) {
 		b := cluster.Broker{ID: id.Index(), Rack: rack.Name(), Down: down.Bool(), SkipsTiered: skipsTiered.Bool()}
+		b.CPU = cluster.BrokerCPU{Used: amount(used), Base: amount(base), Limit: amount(limit)}
 		if logDirs.IsList(`it should be a list like [{"path":"/data"}]`) {
 			for range dirs.Over(logDirs.Value) {
 				dirs.addTo(&b)

@@ -8,6 +8,7 @@ import (
 
 	"kafka/internal/cluster"
 	"kafka/internal/formats/jsonfile"
+	"kafka/internal/lists"
 )
 
 // Write prints a sorted cluster, one broker or partition to a line.
@@ -22,6 +23,15 @@ func Write(w io.Writer, c *cluster.Cluster) error {
 	}
 	if c.ReadersUnread != "" {
 		out.value(",\n \"readers_unread\":", c.ReadersUnread)
+	}
+	if c.Metered {
+		out.value(",\n \"metered\":", true)
+	}
+	if c.MetricsUnread != "" {
+		out.value(",\n \"metrics_unread\":", c.MetricsUnread)
+	}
+	if c.CPUUnfit != "" {
+		out.value(",\n \"cpu_unfit\":", c.CPUUnfit)
 	}
 	out.text(",\n \"brokers\":[")
 	for i := range c.Brokers {
@@ -73,6 +83,7 @@ func (l *lineWriter) item(index int, v any) {
 
 func brokerEntry(b *cluster.Broker) broker {
 	entry := broker{ID: b.ID, Down: b.Down, SkipsTiered: b.SkipsTiered}
+	entry.CPUUsed, entry.CPUBase, entry.CPULimit = b.CPU.Used, b.CPU.Base, b.CPU.Limit
 	if b.Rack != "" {
 		entry.Rack = &b.Rack
 	}
@@ -94,6 +105,7 @@ func partitionEntry(p *cluster.Partition, topic cluster.Topic) partition {
 		entry.Constraints = topic.Constraints.Text
 	}
 	entry.LogDirs = p.Placement(entry.Replicas).LogDirs
+	entry.ReplicaSizes = replicaSizes(p, entry.Replicas)
 	for i, id := range entry.Replicas {
 		if future := p.FutureOn(id); future != nil {
 			if entry.LeavingLogDirs == nil {
@@ -103,4 +115,19 @@ func partitionEntry(p *cluster.Partition, topic cluster.Topic) partition {
 		}
 	}
 	return entry
+}
+
+// replicaSizes returns nil where the partition's size says it all. How far a copy has come is not recorded.
+func replicaSizes(p *cluster.Partition, replicas []int32) []int64 {
+	sizeOn := func(id int32) int64 {
+		if log := p.LogOn(id); log != nil && !slices.Contains(p.Adding, id) {
+			return log.SizeBytes
+		}
+		return cluster.Unknown
+	}
+	differs := func(id int32) bool { return sizeOn(id) != cluster.Unknown && sizeOn(id) != max(p.SizeBytes, 0) }
+	if !slices.ContainsFunc(replicas, differs) {
+		return nil
+	}
+	return lists.Map(replicas, sizeOn)
 }
