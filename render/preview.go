@@ -191,6 +191,9 @@ func (p Preview) printTotals(t Terminal) {
 		summary += "; " + units.Count(impact.Unchanged, "partition") + " already in place"
 	}
 	t.field("Changes", summary)
+	if racked := slices.ContainsFunc(impact.Brokers, hasRack); racked && impact.Copies > 0 {
+		t.field("Racks", crossingRacks(impact.CrossRackBytes))
+	}
 	t.field("Balance", score)
 	if p.Pace != "" {
 		t.field("Pace", strings.Split(strings.TrimSuffix(p.Pace, "\n"), "\n")...)
@@ -198,6 +201,18 @@ func (p Preview) printTotals(t Terminal) {
 	for _, note := range p.Notes {
 		t.paragraph("Note     ", yellow, note)
 	}
+}
+
+func hasRack(b preflight.BrokerImpact) bool { return b.Rack != "" }
+
+func crossingRacks(bytes int64) string {
+	switch bytes {
+	case 0:
+		return "no bytes cross from one rack to another"
+	case cluster.Unknown:
+		return "copies of unknown size cross from one rack to another"
+	}
+	return units.Size(bytes) + " cross from one rack to another"
 }
 
 func bytesIn(bytes int64, count int, noun string, unsized preflight.Unsized) string {

@@ -45,20 +45,22 @@ func (l *layout) reachOf(m *measure) (reach []placement.Band, giant []bool) {
 	}
 	var loose float64 // one copy of every item that can move
 	for i := range l.items {
-		amount, moves := float64(m.byItem[i]), false
-		for _, s := range l.slotsOf(&l.items[i]) {
-			if s.index == pinned {
-				reach[s.node].Low += amount
+		var most int64
+		for id := l.items[i].first; id < l.items[i].end; id++ {
+			s := l.slots[id]
+			if here := l.carried(m, id, s.node); s.index == pinned {
+				reach[s.node].Low += float64(here)
 			} else {
-				largest[s.node], moves = max(largest[s.node], amount), true
+				// A log that is large only where it lies is no giant, since a copy would not be.
+				copied := l.carried(m, id, noNode)
+				largest[s.node], most = max(largest[s.node], float64(min(here, copied))), max(most, here, copied)
 			}
 		}
-		if moves {
-			loose += amount
-		}
+		loose += float64(most)
 	}
 	for _, n := range l.all {
 		b := &reach[n]
+		b.Low += float64(m.base[n])
 		b.High = b.Low + loose
 		if !l.nodes[n].receives && !l.narrow {
 			b.High = float64(m.load[n])

@@ -94,6 +94,11 @@ func (p *planning) limits() []limit {
 			cause: "this job copies only what it must", advice: "--fix-placement mends that",
 		},
 		{
+			inForce: p.job != rebalanceJob && !o.LeadersOnly || o.BytesOnly, voids: ^networkKept,
+			lift:  func(_ *cluster.Cluster, o *Options) { o.Rebalance, o.BytesOnly = true, false },
+			cause: "this job changes only what it must", advice: "a full --rebalance mends that",
+		},
+		{
 			inForce: o.LeadersOnly,
 			lift:    func(_ *cluster.Cluster, o *Options) { o.LeadersOnly, o.Rebalance = false, true },
 			cause:   "a broker leads only what it holds, and --leaders-only copies nothing", advice: "use --rebalance",
@@ -134,6 +139,11 @@ func (p *planning) limits() []limit {
 			cause: "the policy's limit on replicas comes first", advice: "raise limits.replicas",
 			lift: changingPolicy(func(lifted *policy.Policy) { lifted.Limits.Replicas = 0 }),
 		},
+		{
+			inForce: p.rules.MostNetwork() > 0, voids: wellPlaced | networkKept,
+			cause: "the policy's limit on the network comes first", advice: "raise limits.network",
+			lift: changingPolicy(func(lifted *policy.Policy) { lifted.Limits.Network = 0 }),
+		},
 	}, roomLimits(o, p.lackOfRoom()), []limit{
 		{
 			inForce: p.racksDiffer() || p.unrepaired().count > 0 && p.rules.Spreads(), voids: wellPlaced | dirsEven,
@@ -141,10 +151,15 @@ func (p *planning) limits() []limit {
 			cause: "the spread of each partition over racks comes first",
 		},
 		{
-			inForce: !o.LeadersOnly, voids: wellPlaced | disksRepaired | bytesEven | dirsEven,
+			inForce: !o.LeadersOnly, voids: wellPlaced | networkKept | disksRepaired | bytesEven | dirsEven,
 			cause: "even bytes come first",
 			lift: changing(func(*cluster.Partition) bool { return true },
-				func(p *cluster.Partition) { p.SizeBytes, p.Tier = 0, nil }),
+				func(p *cluster.Partition) {
+					p.SizeBytes, p.Tier, p.Logs = 0, nil, slices.Clone(p.Logs)
+					for i := range p.Logs {
+						p.Logs[i].SizeBytes = 0
+					}
+				}),
 		},
 	})
 }

@@ -16,6 +16,7 @@ type cycleFinder struct {
 	vertices []vertex // by node
 	// prices is by node and then as priced, and load, as priced, is what the slot in hand carries.
 	prices, load []float64
+	ownSizes     bool
 	// chain is the path to the slot in hand, last move first, and sources the node that each move leaves.
 	chain   []move
 	sources []int32
@@ -52,9 +53,10 @@ func (l *layout) sweep(longest, laps int) {
 func (l *layout) solveTopics(topics []topic, longest, laps int) {
 	f := cycleFinder{layout: l, vertices: make([]vertex, len(l.nodes)), longest: longest}
 	for _, m := range l.measures {
-		if m.amount == nil {
+		f.ownSizes = f.ownSizes || m.ownSizes
+		if m.amount == nil && m.byLead == nil {
 			f.counted = m
-		} else if !m.whole() {
+		} else if !m.whole() || m.byLead != nil {
 			f.priced = append(f.priced, m)
 		}
 	}
@@ -75,6 +77,13 @@ func (f *cycleFinder) reprice(n int32) {
 	}
 	if f.counted != nil {
 		f.vertices[n].perCopy = f.price(f.counted, n)
+	}
+}
+
+// pickUp sets load to what the slot carries on the node.
+func (f *cycleFinder) pickUp(s, n int32) {
+	for k, m := range f.priced {
+		f.load[k] = float64(f.carried(m, s, n))
 	}
 }
 
@@ -141,9 +150,7 @@ func (f *cycleFinder) relax(s int32) (news bool) {
 	whole := f.trace(s)
 	at := f.slots[s].node
 	it, from := f.itemOf(s), &f.vertices[at]
-	for k, m := range f.priced {
-		f.load[k] = float64(m.byItem[f.slots[s].item])
-	}
+	f.pickUp(s, at)
 	base := from.distance - f.costAt(it, at) - f.loadPrice(at)
 	margin := leastGain * (1 + it.cost)
 	extends := whole && len(f.chain) < f.longest
@@ -155,9 +162,13 @@ func (f *cycleFinder) relax(s int32) (news bool) {
 	}
 	for pass, targets := range [2][]int32{homes, f.targets(s)} {
 		cost := base + it.cost
+		if pass == 1 && f.ownSizes {
+			f.pickUp(s, noNode)
+		}
 		for i := 0; i < len(targets); i++ {
 			if pass == 0 {
 				cost = base + f.costAt(it, targets[i])
+				f.pickUp(s, targets[i])
 			} else if i += f.hopeless(targets[i:], cost+margin/2); i == len(targets) {
 				break
 			}

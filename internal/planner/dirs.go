@@ -2,15 +2,11 @@ package planner
 
 import (
 	"cmp"
-	"fmt"
-	"math"
 	"slices"
 
 	"kafka/internal/cluster"
 	"kafka/internal/cluster/disks"
-	"kafka/internal/formats/units"
 	"kafka/internal/lists"
-	"kafka/internal/placement"
 )
 
 // logOf names the log of a part on a broker.
@@ -46,7 +42,7 @@ func (p *planning) reserveForMoves() {
 				}
 			}
 			if log != nil {
-				s.reserve(s.DirIndex(log.Dir), max(0, each.size-log.SizeBytes))
+				s.reserve(s.DirIndex(log.Dir), max(0, each.sizeOn(n)-log.SizeBytes))
 			}
 		}
 	}
@@ -95,12 +91,12 @@ func (p *planning) emptyDirs() {
 	local := make([][]logOf, len(p.nodes))
 	for _, log := range logs {
 		switch each := &p.parts[log.part]; {
-		case each.size > p.budget:
+		case p.sizeOf(log) > p.budget:
 			p.cutShort = true
 		case p.isDead(each, log.node) || !p.movesLogs(log.node) || !each.Steerable():
 			each.evicted = append(each.evicted, log.node)
 		default:
-			local[log.node], p.budget = append(local[log.node], log), p.budget-each.size
+			local[log.node], p.budget = append(local[log.node], log), p.budget-p.sizeOf(log)
 		}
 	}
 	for n, logs := range local {
@@ -116,7 +112,7 @@ func (p *planning) emptyDirs() {
 			}))
 			for _, log := range over {
 				each := &p.parts[log.part]
-				each.evicted, p.budget = append(each.evicted, log.node), p.budget+each.size
+				each.evicted, p.budget = append(each.evicted, log.node), p.budget+p.sizeOf(log)
 			}
 		}
 	}
@@ -136,7 +132,7 @@ func (p *planning) hasRoomElsewhere(each *part) bool {
 	})
 }
 
-func (p *planning) sizeOf(log logOf) int64 { return p.parts[log.part].size }
+func (p *planning) sizeOf(log logOf) int64 { return p.parts[log.part].sizeOn(log.node) }
 
 func (p *planning) sizesOf(logs []logOf) []int64 { return lists.Map(logs, p.sizeOf) }
 
@@ -195,125 +191,9 @@ func (p *planning) dirsOf(i int) []string {
 	return paths
 }
 
-// evenDirs does --disks.
-func (p *planning) evenDirs() {
-	if !p.options.Disks {
-		return
-	}
-	logs := p.logsByNode(func(_ *part, n int32) bool { return p.nodes[n].receives && len(p.stores[n].Dirs) > 1 })
-	var unknown, uneven []int32
-	for _, n := range p.all {
-		unplaced := slices.ContainsFunc(logs[n], func(log logOf) bool {
-			return p.plannedDir(log) == noDir && p.parts[log.part].hold == free && !p.isDead(&p.parts[log.part], n)
-		})
-		logs[n] = slices.DeleteFunc(logs[n], func(log logOf) bool {
-			dir := p.plannedDir(log)
-			return dir == noDir || p.stores[n].barred[dir]
-		})
-		if p.nodes[n].receives && len(p.stores[n].Dirs) == 0 || unplaced && len(logs[n]) == 0 {
-			unknown = append(unknown, p.ids[n])
-		}
-		if len(logs[n]) == 0 {
-			continue
-		}
-		if p.movesLogs(n) {
-			p.evenDirsOf(n, logs[n])
-		}
-		switch excess := p.dirExcess(n, logs[n]); {
-		case excess == 0:
-		case p.movesLogs(n):
-			uneven, p.unevenDirs.excess = append(uneven, p.ids[n]), p.unevenDirs.excess+excess
-		default:
-			p.dirNotes = append(p.dirNotes, fmt.Sprintf("log dirs were not evened on broker %d: Kafka moves no log "+
-				"between them while %s is offline; mend that disk and restart the broker", p.ids[n], p.failedDisk(n)))
-		}
-	}
-	if len(unknown) > 0 {
-		p.dirNotes = append(p.dirNotes, fmt.Sprintf("log dirs were not evened on %s: which dir holds which replica "+
-			"is unknown", units.Brokers(unknown)))
-	}
-	p.unevenDirs = shortfall{
-		goal: dirsEven, count: len(uneven), excess: p.unevenDirs.excess, cause: "the logs are too few or too large",
-		text: fmt.Sprintf("log dirs stay more than %s from even on %s",
-			percent(p.options.Tolerance), units.Brokers(uneven)),
-	}
-}
-
-// dirExcess is how far the broker's worst dir is outside the tolerance, as a part of its share.
-func (p *planning) dirExcess(n int32, logs []logOf) (worst float64) {
-	l := p.dirLayout(n, logs, false)
-	for _, m := range l.measures {
-		for dir, mean := range m.share {
-			if mean > 0 {
-				band := placement.Around(mean, p.options.Tolerance, false)
-				worst = max(worst, math.Abs(band.Beyond(float64(m.load[dir])))/mean)
-			}
-		}
-	}
-	return worst
-}
-
 func (p *planning) plannedDir(log logOf) int {
 	if dir, chosen := p.dirs[log]; chosen {
 		return dir
 	}
 	return p.dirOf(&p.parts[log.part], log.node)
-}
-
-// evenDirsOf evens one broker's dirs.
-func (p *planning) evenDirsOf(n int32, logs []logOf) {
-	store := &p.stores[n]
-	for round := range mostRounds {
-		l := p.dirLayout(n, logs, round == 0)
-		paidFor, moved := l.copied, false
-		cutShort := newSearch(l, min(1, 4/float64(len(p.all)))).solveWithin(p.budget + paidFor)
-		p.budget -= l.copied - paidFor
-		for k, log := range logs {
-			from, to := p.plannedDir(log), int(l.slots[k].node)
-			if from == to {
-				continue
-			}
-			origin := p.dirOf(&p.parts[log.part], n)
-			if from != origin {
-				store.reserve(from, -l.items[k].size)
-			}
-			if to != origin {
-				store.reserve(to, l.items[k].size)
-			}
-			p.dirs[log], moved = to, true
-		}
-		even := l.judge().flawless() && !slices.ContainsFunc(l.measures, func(m *measure) bool { return m.eased })
-		if p.cutShort = p.cutShort || cutShort; even || cutShort || !moved && round > 0 {
-			break
-		}
-	}
-}
-
-// dirLayout makes one broker's dirs the nodes. In the first round, a log that is
-// to be copied anyway is at home nowhere, so that it goes where it is most use.
-func (p *planning) dirLayout(n int32, logs []logOf, first bool) *layout {
-	store := &p.stores[n]
-	nodes, capacities := make([]node, len(store.Dirs)), make([]float64, len(store.Dirs))
-	for dir := range nodes {
-		if nodes[dir] = (node{urgency: 1, rack: placement.NoRack, fits: unlimited}); store.open[dir] {
-			nodes[dir].counts, nodes[dir].receives, capacities[dir] = true, true, store.dirCapacity(dir)
-			nodes[dir].room = store.roomIn(dir) / int64(len(store.Disks[store.Dirs[dir].Disk].Paths))
-		}
-	}
-	l, rules := &layout{nodes: nodes}, placement.Among(store.open, capacities)
-	bytes := float64(p.bytesOf(logs))
-	for _, log := range logs {
-		each, dir := &p.parts[log.part], []int32{int32(p.plannedDir(log))}
-		it := item{part: each, rules: rules, size: each.size, sent: each.size, home: dir, lead: noNode}
-		it.cost = bytesOnlyCopyCost + float64(each.size)*float64(len(logs))/max(bytes, 1)
-		if first && int(dir[0]) != p.dirOf(each, n) {
-			it.home = nil
-			nodes[dir[0]].room += each.size
-		}
-		movable := each.hold == free && !each.home.Pinned && each.size > 0 && each.Steerable()
-		l.add(it, dir, func(dir int32) bool { return movable && store.open[dir] })
-	}
-	l.index()
-	l.balance(bytesHeld, p.options.Tolerance, 0)
-	return l
 }

@@ -55,9 +55,9 @@ func (s *search) trade(paired pairs, a, b int32) {
 	}
 }
 
-// spreadSeconds puts second, in each list that changes anyway, the follower that least often
-// takes over from its leader.
-func (p *planning) spreadSeconds() {
+// orderFollowers puts the followers that may lead before those that may not, since Kafka fails over down the list. In
+// each list that changes anyway, it also puts second the follower that least often takes over from its leader.
+func (p *planning) orderFollowers() {
 	paired := pairs{}
 	for i := range p.parts {
 		if r := p.parts[i].replicas; len(r) > 1 && !p.parts[i].own {
@@ -66,17 +66,34 @@ func (p *planning) spreadSeconds() {
 	}
 	for i := range p.parts {
 		each := &p.parts[i]
-		r := each.replicas
-		if len(r) < 3 || each.own || slices.Equal(r, each.origin) || p.keepsOrder(each) {
+		if len(each.replicas) < 3 || each.own || each.hold != free {
 			continue
 		}
-		paired[[2]int32(r)]--
-		for k, n := range r[2:] {
-			if p.canTakeOver(each, n) && paired[[2]int32{r[0], n}] < paired[[2]int32(r)] {
-				copy(r[2:], r[1:k+2])
-				r[1] = n
+		changes := !slices.Equal(each.replicas, each.origin)
+		// Under ZooKeeper even a new order waits for a replica that lags.
+		mends := each.home.Bound && (p.fixesPlacement() || p.evensAllLeaders()) && !each.UnderReplicated()
+		if changes && p.keepsOrder(each) || !changes && !mends {
+			continue
+		}
+		paired[[2]int32(each.replicas)]--
+		unfit := func(n int32) bool {
+			return !each.home.Leader.Admits(n) || changes && (p.isDemoted(n) || p.nodes[n].barredFromLeading)
+		}
+		if slices.ContainsFunc(each.replicas[1:], unfit) {
+			each.replicas = slices.Clone(each.replicas)
+			slices.SortStableFunc(each.replicas[1:], func(a, b int32) int { return falseFirst(unfit(a), unfit(b)) })
+		}
+		for k := 2; changes && !each.home.Pinned && k < len(each.replicas); k++ {
+			r := each.replicas
+			if p.canTakeOver(each, r[k]) && paired[[2]int32{r[0], r[k]}] < paired[[2]int32(r)] {
+				each.replicas = withSecond(r, k)
 			}
 		}
-		paired[[2]int32(r)]++
+		paired[[2]int32(each.replicas)]++
 	}
+}
+
+// withSecond returns a list with its k-th replica second: [1,2,3,4] and 3 give [1,4,2,3].
+func withSecond(replicas []int32, k int) []int32 {
+	return slices.Concat(replicas[:1], replicas[k:k+1], replicas[1:k], replicas[k+1:])
 }

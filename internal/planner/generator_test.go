@@ -117,7 +117,7 @@ func applied(c *cluster.Cluster, plan []cluster.Assignment) *cluster.Cluster {
 		var logs []cluster.Log
 		for _, id := range a.Replicas {
 			if dir := a.DirOf(id); dir != "" {
-				logs = append(logs, cluster.Log{Broker: id, Dir: dir, SizeBytes: p.SizeBytes})
+				logs = append(logs, cluster.Log{Broker: id, Dir: dir, SizeBytes: p.BytesOn(id)})
 			} else if log := p.LogOn(id); log != nil {
 				logs = append(logs, *log)
 			}

@@ -12,6 +12,7 @@ import (
 // every copy, to be spread over nodes. It serves for replicas on brokers, for
 // leaders on brokers, and for logs on one broker's directories.
 type layout struct {
+	of    subject
 	nodes []node
 	items []item // those of one topic are neighbours
 	slots []slot
@@ -45,6 +46,15 @@ type layout struct {
 	touchedLoads []int64
 }
 
+// A subject is what the slots of a layout stand for.
+type subject uint8
+
+const (
+	ofReplicas subject = iota
+	ofLeaders
+	ofLogs
+)
+
 type node struct {
 	// counts is set where the rules apply to the node.
 	counts bool
@@ -73,6 +83,7 @@ type item struct {
 	topic      int32
 	lead       int32 // or noNode
 	first, end int32 // its slots
+	leadSlot   int32 // the one that starts on lead, or else the first
 	// astray is set if it breaks its rules to begin with.
 	astray bool
 	// barred keeps it off the nodes that its partition is evicted from.
@@ -104,6 +115,8 @@ func (l *layout) add(it item, nodes []int32, canMove func(node int32) bool) {
 	it.end = int32(len(l.slots))
 	// The order of a replica list must not steer the search.
 	slices.SortFunc(l.slots[it.first:], func(a, b slot) int { return int(a.node - b.node) })
+	leads := slices.IndexFunc(l.slots[it.first:], func(s slot) bool { return s.node == it.lead })
+	it.leadSlot = it.first + int32(max(leads, 0))
 	if !slices.IsSorted(it.home) {
 		l.homes = append(l.homes, it.home...)
 		it.home = slices.Clip(l.homes[len(l.homes)-len(it.home):])
@@ -254,8 +267,8 @@ func (l *layout) apply(m move) {
 		l.copied += it.sent
 	}
 	for _, each := range l.measures {
-		each.load[from] -= each.byItem[s.item]
-		each.load[m.to] += each.byItem[s.item]
+		each.load[from] -= l.carried(each, m.slot, from)
+		each.load[m.to] += l.carried(each, m.slot, m.to)
 	}
 	if counts := l.topics[it.topic].counts; counts != nil {
 		counts[from]--

@@ -281,11 +281,11 @@ func faultLevel(outside float64) int64 {
 
 // evenLedLoads changes winners to even the other loads of leaders, and reports whether all rules are met.
 func (p *planning) evenLedLoads(ballots []ballot) (met bool) {
-	beyondTheFlow := func(q *quantity) bool { return q.led && q != leadersHeld && q.asked(p.options) }
-	if !slices.ContainsFunc(quantities, beyondTheFlow) {
+	beyondTheFlow := func(q *quantity) bool { return q == bytesSent || q.led && q != leadersHeld && q.asked(p.options) }
+	if !slices.ContainsFunc(quantities, beyondTheFlow) && p.rules.MostNetwork() == 0 {
 		return true
 	}
-	l := &layout{topicRule: topicsCapped}
+	l := &layout{of: ofLeaders, topicRule: topicsCapped}
 	for _, each := range p.nodes {
 		each.receives, each.room, each.fits, each.rack = true, unlimited, unlimited, placement.NoRack
 		l.nodes = append(l.nodes, each)
@@ -306,6 +306,7 @@ func (p *planning) evenLedLoads(ballots []ballot) (met bool) {
 		l.add(it, at, func(int32) bool { return open })
 	}
 	l.index()
+	p.capLeaders(l)
 	for _, q := range quantities {
 		if q.led && q.asked(p.options) {
 			l.balance(q, p.options.Tolerance, 0)
@@ -315,6 +316,7 @@ func (p *planning) evenLedLoads(ballots []ballot) (met bool) {
 		s := newSearch(l, 1)
 		s.topicsFirst = p.topicsFirst()
 		s.solveWithin(unlimited)
+		s.stayUnlessBetter()
 	}
 	for i, s := range slots {
 		ballots[i].winner = l.slots[s].node

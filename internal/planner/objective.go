@@ -93,7 +93,7 @@ func (l *layout) effectOf(chain []move) (e effect) {
 				touches, loads = append(touches, touch{node: n}), append(loads, make([]int64, width)...)
 			}
 			for k, each := range l.measures {
-				loads[i*width+k] += sign * each.byItem[s.item]
+				loads[i*width+k] += sign * l.carried(each, m.slot, n)
 			}
 			if !it.isHome(n) {
 				touches[i].incoming += sign * it.size

@@ -5,14 +5,17 @@ import (
 	"slices"
 
 	"kafka/internal/cluster"
+	"kafka/internal/lists"
 	"kafka/internal/placement"
 )
 
 // A part is a partition while it is being planned. Its brokers are nodes of the fleet.
 type part struct {
 	*cluster.Partition
-	// size is what a replica holds, and sent what a new one has to copy.
+	// size is what a new replica comes to hold, and sent what it has to copy.
 	size, sent int64
+	// sizes is as origin: what each replica holds. It is nil where all hold size.
+	sizes []int64
 	// home is where it may live, with factor replicas.
 	home *placement.Home
 	// origin is where it is, or is already moving to; replicas is where the plan has it so far.
@@ -74,6 +77,9 @@ func (f *fleet) readParts(c *cluster.Cluster, plan []cluster.Assignment) []part 
 			origin: origin, replicas: origin, topic: topic, factor: len(origin),
 			home: f.rules.Keeping(p.Topic, len(origin)), own: cluster.IsOwnTopic(p.Topic),
 		}
+		if slices.ContainsFunc(p.Logs, func(log cluster.Log) bool { return log.SizeBytes != p.SizeBytes }) {
+			parts[i].sizes = lists.Map(origin, func(n int32) int64 { return p.BytesOn(f.ids[n]) })
+		}
 	}
 	return parts
 }
@@ -87,6 +93,22 @@ func (f *fleet) unlikeReceivers(c *cluster.Cluster) (ids []int32) {
 		}
 	}
 	return ids
+}
+
+// sizeOn returns what the partition holds, or would, on the broker.
+func (p *part) sizeOn(n int32) int64 {
+	if i := slices.Index(p.origin, n); p.sizes != nil && i >= 0 {
+		return p.sizes[i]
+	}
+	return p.size
+}
+
+// bytesOn is sizeOn as the balance counts it.
+func (p *part) bytesOn(n int32) int64 {
+	if p.own {
+		return 0
+	}
+	return p.sizeOn(n)
 }
 
 // inScope reports whether the job is about the partition at all.

@@ -49,13 +49,17 @@ func (p *planning) place() (moved, met bool, err error) {
 	}
 	var placed []int32
 	for k := range l.items {
-		placed = l.nodesOf(placed[:0], &l.items[k])
-		moved = p.settleOn(l.items[k].part, placed) || moved
+		it := &l.items[k]
+		placed = l.nodesOf(placed[:0], it)
+		moved = p.settleOn(it.part, placed) || moved
+		if p.copiesFor != nil && len(placed) > 0 && p.canTakeOver(it.part, l.slots[it.leadSlot].node) {
+			ballot{part: it.part, winner: l.slots[it.leadSlot].node}.crown()
+		}
 	}
 	verdict := l.judge()
 	eased := slices.ContainsFunc(l.measures, func(m *measure) bool { return m.eased })
-	// A partition that stays on a barred broker is shared out within its racks, so moves change the shares.
-	settled := !eased && (!moved || len(p.barred) == 0)
+	// Moves change the shares where replicas differ in size, and where some stay on a barred broker.
+	settled := !eased && (!moved || len(p.barred) == 0 && (!p.sizesDiffer() || p.bytesAreEven()))
 	return moved, verdict.flawless() && verdict.harm == 0 && settled, nil
 }
 
@@ -111,13 +115,18 @@ func (p *planning) placementLayout(nodes []node, seeds [][]int32) *layout {
 		p.addPart(l, it, each, seeds[i])
 	}
 	l.index()
+	p.capReplicas(l)
 	for _, q := range quantities {
 		var ceiling int64
 		if q == replicasHeld {
 			ceiling = int64(p.rules.MostReplicas())
 		}
 		switch {
-		case q.asked(o) && !q.led:
+		case q == bytesHeld:
+			l.balance(q, p.bytesTolerance(), 0)
+		case slices.Contains(p.copiesFor, q):
+			l.rescue(q, o.Tolerance)
+		case q.asked(o) && (!q.led || p.copiesFor != nil && q == leadersHeld):
 			l.balance(q, o.Tolerance, ceiling)
 		case ceiling > 0:
 			l.limit(q, ceiling, func(int32) float64 { return float64(ceiling) })
@@ -128,6 +137,23 @@ func (p *planning) placementLayout(nodes []node, seeds [][]int32) *layout {
 		}
 	}
 	return l
+}
+
+// bytesTolerance aims a little inside the band where replicas differ in size, since each move then shifts the shares.
+// That spares a second round.
+func (p *planning) bytesTolerance() float64 {
+	if p.sizesDiffer() && !p.bytesAreEven() {
+		return 0.99 * p.options.Tolerance
+	}
+	return p.options.Tolerance
+}
+
+func (p *planning) sizesDiffer() bool {
+	return slices.ContainsFunc(p.parts, func(each part) bool { return each.sizes != nil })
+}
+
+func (p *planning) bytesAreEven() bool {
+	return len(p.spreadOf(p.parts, bytesHeld, p.options.Tolerance).outside) == 0
 }
 
 func isSole(each part) bool { return soleCopies.of(&each) > 0 }

@@ -13,7 +13,9 @@
 //     bands; short random chains of moves (walk.go) close the gap under penalties
 //     that rise by steps (search.go).
 //  3. Leaders (leaders.go), by an exact minimum-cost flow (flow.go).
-//     Among plans of equal cost, failover.go picks one that scatters each broker's load.
+//     Among plans of equal cost, failover.go picks one that scatters each broker's load,
+//     and network.go one that keeps limits.network when a broker is lost. Where leaders
+//     alone cannot even CPU or keep that limit, replicas are copied for it (lastresort.go).
 //  4. Log dirs (dirs.go), by the same search inside each broker.
 //
 // Where the rules cannot all be met, stages 2 and 3 run again on their own result
@@ -60,6 +62,10 @@ type planning struct {
 	budget   int64
 	cutShort bool
 	approach
+	// copiesFor holds the loads of leaders that replicas are being copied for, in the round at hand.
+	copiesFor []*quantity
+	// reserve is by node: what it must be able to send on top when another broker is lost. It may be nil.
+	reserve []int64
 	// whyLeft says why a partition stays on what is being emptied, where its hold does not.
 	whyLeft map[*part]string
 	// dirNotes says where log dirs were not evened, and unevenDirs where they were in part.
@@ -160,6 +166,17 @@ func newPlanning(c *cluster.Cluster, o *Options, roomCaps map[int32]int64) (*pla
 }
 
 func (p *planning) run() error {
+	if err := p.arrange(); err != nil {
+		return err
+	}
+	if err := p.copyForLeaders(); err != nil {
+		return err
+	}
+	return p.checkPolicy()
+}
+
+// arrange places the replicas and orders them.
+func (p *planning) arrange() error {
 	for range mostRounds {
 		moved, met, err := p.place()
 		for again := moved; err == nil && again && !p.tight && p.offerRoomAgain(); {
@@ -174,8 +191,9 @@ func (p *planning) run() error {
 			break
 		}
 	}
-	p.spreadSeconds()
-	return p.checkPolicy()
+	p.orderFollowers()
+	p.fitFailover()
+	return nil
 }
 
 // selectParts holds the partitions that are to be left alone.

@@ -30,7 +30,7 @@ func settles(t *testing.T, c *cluster.Cluster, o planner.Options) (planner.Resul
 	result := plan(t, c, o)
 	after := applied(c, result.Assignments)
 	if again := plan(t, after, o); len(again.Assignments) > 0 {
-		t.Errorf("a second plan with %+v has %v", o, again.Assignments)
+		t.Errorf("a second plan has %s, with %+v", describe(again.Assignments), o)
 	}
 	return result, after
 }

@@ -1,6 +1,12 @@
 package planner
 
-import "kafka/internal/formats/units"
+import (
+	"fmt"
+
+	"kafka/internal/cluster"
+	"kafka/internal/formats/units"
+	"kafka/internal/placement"
+)
 
 // A quantity is a load that brokers should carry evenly. The search, the score and
 // the notes on what is unmet all read this table, so a new rule of balance is one more row.
@@ -10,8 +16,11 @@ type quantity struct {
 	amount func(*part) int64
 	// text writes an amount. It is nil for a count, which is whole and has a band to match.
 	text func(int64) string
-	// led is set where only the preferred leader carries the load.
-	led bool
+	// led is set where the preferred leader carries amount. The other replicas carry following, or with nil nothing.
+	led       bool
+	following func(*part) int64
+	// copies is set where replicas are copied for it, if changing leaders is not enough.
+	copies bool
 	// asked reports whether the options want it even.
 	asked func(*Options) bool
 	// slack multiplies the tolerance, and points is its part of the score.
@@ -33,10 +42,15 @@ var (
 	}
 	leadersHeld = &quantity{name: "leader counts", led: true, asked: wantsCounts, slack: 1, points: 15, firmness: 8}
 
-	// quantities is in the order of the rules.
-	quantities = []*quantity{bytesHeld, replicasHeld, leadersHeld, {
+	writesHeld = &quantity{
 		name: "write rates", amount: writeRate, text: units.Rate,
 		asked: wantsTraffic, slack: 1, firmness: 1, yields: true, worth: 0.2, mend: 2,
+	}
+
+	// quantities is in the order of the rules.
+	quantities = []*quantity{bytesHeld, replicasHeld, leadersHeld, writesHeld, {
+		name: "CPU loads", amount: leaderCPU, following: followerCPU, text: cores, led: true, copies: true,
+		asked: wantsTraffic, slack: 2, firmness: 2, yields: true, worth: 0.2, mend: 2,
 	}, {
 		name: "led write rates", amount: writeRate, text: units.Rate, led: true,
 		asked: wantsTraffic, slack: 2, firmness: 1, yields: true,
@@ -58,6 +72,10 @@ func wantsCounts(o *Options) bool  { return !o.BytesOnly }
 func wantsTraffic(o *Options) bool { return o.Traffic }
 func writeRate(p *part) int64      { return max(p.BytesInPerSec, 0) }
 func readRate(p *part) int64       { return max(p.BytesOutPerSec, 0) }
+func leaderCPU(p *part) int64      { return p.CPU.Leader }
+func followerCPU(p *part) int64    { return p.CPU.Follower }
+
+func cores(micros int64) string { return fmt.Sprintf("%.2f cores", float64(micros)/cluster.Core) }
 
 func (q *quantity) whole() bool { return q.text == nil }
 
@@ -69,6 +87,36 @@ func (q *quantity) of(p *part) int64 {
 		return 1
 	}
 	return q.amount(p)
+}
+
+// split returns what each replica of the partition carries, and what its preferred leader carries on top.
+func (q *quantity) split(p *part) (each, leader int64) {
+	switch {
+	case !q.led:
+		return q.of(p), 0
+	case q.following != nil && !p.own:
+		each = q.following(p)
+	}
+	return each, q.of(p) - each
+}
+
+// spreadOver adds the partition, on these replicas, to the loads by node and to the shares.
+func (q *quantity) spreadOver(p *part, replicas []int32, load []int64, shares *placement.Shares) {
+	each, leader := q.split(p)
+	if ownSizes := q == bytesHeld && p.sizes != nil; each > 0 || ownSizes {
+		var sum int64
+		for _, n := range replicas {
+			if ownSizes {
+				each = p.bytesOn(n)
+			}
+			load[n], sum = load[n]+each, sum+each
+		}
+		shares.Add(p.home.With(replicas), float64(sum)/float64(max(len(replicas), 1)))
+	}
+	if leader > 0 && len(replicas) > 0 {
+		load[replicas[0]] += leader
+		shares.Add(p.home.Leader.With(replicas[:1]), float64(leader))
+	}
 }
 
 func (q *quantity) format(amount int64) string {

@@ -14,8 +14,8 @@ func (s *seeder) relieve(seeds [][]int32) {
 	if s.options.Relieve == 0 {
 		return
 	}
-	byNode := s.logsByNode(func(each *part, _ int32) bool {
-		return each.hold == free && each.size > 0 && !each.fragile && !each.own && !each.UnderReplicated()
+	byNode := s.logsByNode(func(each *part, n int32) bool {
+		return each.hold == free && each.sizeOn(n) > 0 && !each.fragile && !each.own && !each.UnderReplicated()
 	})
 	for _, n := range slices.Concat(s.all, s.barred) {
 		store := &s.stores[n]
@@ -35,7 +35,7 @@ func (s *seeder) relieve(seeds [][]int32) {
 			for enough := s.bytesOf(logs) >= need; enough && need > 0 && len(logs) > 0; {
 				k := firstOfCover(s.sizesOf(logs), need)
 				if s.takeOff(logs[k], seeds) {
-					need -= s.parts[logs[k].part].size
+					need -= s.sizeOf(logs[k])
 				}
 				logs = slices.Delete(logs, k, k+1)
 			}
@@ -47,9 +47,9 @@ func (s *seeder) relieve(seeds [][]int32) {
 func (s *seeder) takeOff(log logOf, seeds [][]int32) bool {
 	each, n := &s.parts[log.part], log.node
 	if s.movesLogs(n) && each.Steerable() {
-		if dir := s.stores[n].put(each.size); dir != noDir {
+		if dir := s.stores[n].put(s.sizeOf(log)); dir != noDir {
 			s.dirs[log] = dir
-			s.nodes[n].room -= each.size
+			s.nodes[n].room -= s.sizeOf(log)
 			return true
 		}
 	}

@@ -264,11 +264,11 @@ func (s *seeder) enter(each *part, seed []int32, times int64) {
 	for _, n := range cluster.Without(seed, each.replicas) {
 		s.budget -= times * each.sent
 		s.nodes[n].room -= times * each.size
-		s.bytes[n] += times * bytesHeld.of(each)
+		s.bytes[n] += times * each.bytesOn(n)
 		s.copies[n] += times * replicasHeld.of(each)
 	}
 	for _, n := range cluster.Without(each.replicas, seed) {
-		s.bytes[n] -= times * bytesHeld.of(each)
+		s.bytes[n] -= times * each.bytesOn(n)
 		s.copies[n] -= times * replicasHeld.of(each)
 	}
 }

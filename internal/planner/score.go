@@ -3,6 +3,7 @@ package planner
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"kafka/internal/cluster"
 )
@@ -39,28 +40,63 @@ type Skew struct {
 	Sum float64
 	// Worst says in words who is furthest out.
 	Worst string
+	worst float64
 }
 
 // slightBytes are too few to be worth evening.
 const slightBytes = 1_000_000
 
-// SkewOf measures c with plan applied, in the quantities and by the tolerance of the options.
+// SkewOf measures c with plan applied, in the quantities and by the tolerance of the options. With Traffic it also
+// counts how far limits.network is passed, and with Disks how uneven each broker's own log dirs are.
 func SkewOf(c *cluster.Cluster, plan []cluster.Assignment, o Options) (skew Skew) {
-	f := newFleet(c, &o)
-	parts, worst := f.readParts(c, plan), 0.0
+	p := &planning{fleet: newFleet(c, &o), cluster: c, options: &o}
+	p.parts = p.readParts(c, plan)
 	for _, q := range quantities {
 		if !q.asked(&o) {
 			continue
 		}
-		s := f.spreadOf(parts, q, o.Tolerance)
-		if s.excess == 0 || (q == bytesHeld && s.excess*s.share[s.worst] < slightBytes) {
-			continue
+		if s := p.spreadOf(p.parts, q, o.Tolerance); s.excess > 0 {
+			skew.add(q, "", fmt.Sprint("broker ", p.ids[s.worst]), s.load[s.worst], s.share[s.worst], s.excess)
 		}
-		if skew.Sum += s.excess; s.excess > worst {
-			worst = s.excess
-			skew.Worst = fmt.Sprintf("%s are uneven: broker %d has %s, and its share is %s",
-				q.name, f.ids[s.worst], q.format(s.load[s.worst]), q.format(int64(math.Round(s.share[s.worst]))))
+	}
+	if over := p.overloads(p.parts); o.Traffic && len(over) > 0 {
+		excess := float64(over.Worst().Rate)/float64(p.rules.MostNetwork()) - 1
+		skew.join(Skew{excess, over.Worst().String(), excess})
+	}
+	if o.Disks {
+		p.adoptDirs(plan)
+		for _, q := range dirQuantities(&o) {
+			skew.join(p.dirSkew(q, o.Tolerance))
 		}
 	}
 	return skew
+}
+
+// add counts one load that may be outside its band.
+func (s *Skew) add(q *quantity, over, where string, load int64, share, excess float64) {
+	if excess == 0 || q == bytesHeld && excess*share < slightBytes {
+		return
+	}
+	s.join(Skew{excess, fmt.Sprintf("%s are uneven%s: %s has %s, and its share is %s",
+		q.name, over, where, q.format(load), q.format(int64(math.Round(share)))), excess})
+}
+
+func (s *Skew) join(other Skew) {
+	if s.Sum += other.Sum; other.worst > s.worst {
+		s.Worst, s.worst = other.Worst, other.worst
+	}
+}
+
+// adoptDirs takes the log dirs that a plan names as chosen.
+func (p *planning) adoptDirs(plan []cluster.Assignment) {
+	p.dirs = map[logOf]int{}
+	for _, a := range plan {
+		i, found := slices.BinarySearchFunc(p.parts, a.TopicPartition,
+			func(each part, tp cluster.TopicPartition) int { return each.Compare(tp) })
+		for _, n := range p.rules.Nodes(nil, a.Replicas) {
+			if dir := p.stores[n].DirIndex(a.DirOf(p.ids[n])); found && dir != noDir {
+				p.dirs[logOf{i, n}] = dir
+			}
+		}
+	}
 }

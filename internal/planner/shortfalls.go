@@ -15,6 +15,7 @@ type goal uint
 const (
 	racksSpread goal = 1 << iota
 	policyKept
+	networkKept
 	disksRepaired
 	bytesEven
 	otherLoadEven
@@ -57,7 +58,7 @@ func (p *planning) shortfalls() []shortfall {
 	t := p.tally(p.parts, p.options)
 	all := append(p.misplaced(t), p.unrepaired())
 	if !p.cutShort {
-		all = slices.Concat(all, p.unevenLoads(t), p.unevenTopics(t), []shortfall{p.unevenDirs})
+		all = slices.Concat(all, []shortfall{p.overloaded()}, p.unevenLoads(t), p.unevenTopics(t), []shortfall{p.unevenDirs})
 	}
 	return slices.DeleteFunc(all, func(s shortfall) bool { return s.count == 0 })
 }

@@ -29,13 +29,7 @@ func (f *fleet) spreadOf(parts []part, q *quantity, tolerance float64) spread {
 	s := spread{quantity: q, load: make([]int64, len(f.nodes))}
 	var shares placement.Shares
 	for i := range parts {
-		if amount := q.of(&parts[i]); amount > 0 {
-			carriers, home := parts[i].carriers(q.led)
-			shares.Add(home, float64(amount))
-			for _, n := range carriers {
-				s.load[n] += amount
-			}
-		}
+		q.spreadOver(&parts[i], parts[i].replicas, s.load, &shares)
 	}
 	s.share = shares.ByNode(len(f.nodes))
 	for _, n := range f.all {

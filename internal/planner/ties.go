@@ -43,7 +43,7 @@ func (s *search) spreadTies() {
 func (l *layout) isTie(m move) bool {
 	s := l.slots[m.slot]
 	for _, each := range l.measures {
-		amount := each.byItem[s.item]
+		amount := l.carried(each, m.slot, noNode)
 		from, to := float64(each.load[s.node]), float64(each.load[m.to]+amount)
 		inBands := each.bands[s.node].Beyond(from-float64(amount)) == 0 && each.bands[m.to].Beyond(to) == 0
 		mirrored := (to-slight/each.unit)*each.perMean[m.to] <= from*each.perMean[s.node]

@@ -13,6 +13,7 @@ import (
 // warnings says where the flags may not do what was meant. The job that they do ask for is none the worse.
 func (p *planning) warnings() []string {
 	return slices.Concat(p.idleTopicFlags(), p.idleBalancing(), p.idleNames(), p.idleSwitches(), p.leftBehind(),
+		p.networkUnchecked(),
 		p.byCause("a demoted broker leads %s without being preferred", func(_ int, each *part) string {
 			if p.needsOnlyAnElection(each) {
 				return "the plan keeps their order, and `kafka reassign` elects their first replica"
@@ -121,8 +122,10 @@ func (p *planning) idleSwitches() []string {
 	if o.Traffic && !slices.ContainsFunc(p.parts, func(each part) bool { return each.BytesInPerSec > 0 }) {
 		notes = append(notes,
 			"--traffic has nothing to go by: no writes were seen, or the snapshot was taken without it")
-	} else if o.Traffic && o.Disks && p.job == narrowJob && !o.requiresCopies() && len(o.Demote) == 0 {
-		notes = append(notes, "--disks evens bytes alone, so --traffic does nothing; add --rebalance to even writes")
+	} else if o.Traffic && !o.Disks && p.job != narrowJob {
+		if skew := p.dirSkew(writesHeld, 2*o.Tolerance); skew.Sum > 0 {
+			notes = append(notes, skew.Worst+"; add --disks to even them")
+		}
 	}
 	hasChoice := func(n int32) bool { return p.nodes[n].receives && len(p.stores[n].Dirs) != 1 }
 	if o.Disks && !slices.ContainsFunc(p.all, hasChoice) {

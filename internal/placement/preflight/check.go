@@ -159,6 +159,7 @@ func (k *checker) checkBrokers(e *planfile.Entry, p *cluster.Partition) {
 
 func (k *checker) checkReplicaCount(e *planfile.Entry, p *cluster.Partition) {
 	before, after := len(p.Replicas), len(e.Replicas)
+	minISR, objected := max(k.c.Topics[p.Topic].MinISR, 1), false
 	switch {
 	case cluster.IsOwnTopic(p.Topic): // its count, and its min.insync.replicas, follow the cluster's size
 		return
@@ -167,16 +168,27 @@ func (k *checker) checkReplicaCount(e *planfile.Entry, p *cluster.Partition) {
 	case after < before:
 		k.object(NeedsForce, e, "it would fall from %s to %d (%s -> %s); is a broker missing from the list?",
 			units.Count(before, "replica"), after, units.IDs(p.Replicas), units.IDs(e.Replicas))
+		objected = minISR == 1 // that one replica is none to spare goes without saying
 	case after > before:
 		k.object(Warning, e, "it would rise from %s to %d", units.Count(before, "replica"), after)
 	}
 	notDown := func(id int32) bool { return k.c.Broker(id) == nil || k.c.IsUp(id) }
 	live := func(ids []int32) int { return len(lists.Filter(cluster.Without(ids, p.Offline), notDown)) }
-	minISR := max(k.c.Topics[p.Topic].MinISR, 1)
 	if left := live(e.Replicas); left < minISR && (left < live(p.Replicas) || after < min(before, minISR)) {
 		k.object(NeedsForce, e, "it would have %s, fewer than min.insync.replicas=%d, so writes with acks=all may fail",
 			units.Count(left, "live replica"), minISR).StopsWrites = left < after
+	} else if after <= minISR && before > minISR && !objected {
+		k.object(NeedsForce, e, "it would fall from %s to %d, and min.insync.replicas is %d, so stopping any of its "+
+			"brokers would stop writes with acks=all; keep %d replicas%s", units.Count(before, "replica"), after, minISR,
+			minISR+1, orLowerMinISR(minISR))
 	}
+}
+
+func orLowerMinISR(minISR int) string {
+	if minISR == 1 {
+		return ""
+	}
+	return ", or first lower min.insync.replicas"
 }
 
 func (k *checker) checkDir(e *planfile.Entry, p *cluster.Partition, t transfer) {

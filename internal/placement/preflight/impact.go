@@ -11,14 +11,16 @@ import (
 // cluster.Unknown if any of its parts is.
 type Impact struct {
 	// Partitions counts those that change. In JSON, "partitions" is a plan's list.
-	Partitions    int            `json:"changed_partitions"`
-	Unchanged     int            `json:"unchanged_partitions"`
-	Copies        int            `json:"copies"`
-	CopyBytes     int64          `json:"copy_bytes"`
-	DirMoves      int            `json:"dir_moves"`
-	DirMoveBytes  int64          `json:"dir_move_bytes"`
-	LeaderChanges int            `json:"leader_changes"`
-	Brokers       []BrokerImpact `json:"brokers"`
+	Partitions int   `json:"changed_partitions"`
+	Unchanged  int   `json:"unchanged_partitions"`
+	Copies     int   `json:"copies"`
+	CopyBytes  int64 `json:"copy_bytes"`
+	// CrossRackBytes is the part of CopyBytes that goes from a leader to a broker in another rack.
+	CrossRackBytes int64          `json:"cross_rack_bytes"`
+	DirMoves       int            `json:"dir_moves"`
+	DirMoveBytes   int64          `json:"dir_move_bytes"`
+	LeaderChanges  int            `json:"leader_changes"`
+	Brokers        []BrokerImpact `json:"brokers"`
 	// Changes lists the entries that change something, in the plan's order.
 	Changes []Change `json:"-"`
 
@@ -217,7 +219,11 @@ func (impact *Impact) countEntry(m *move, brokers tallies) {
 			impact.UnsizedCopies.count(t)
 			sum(&impact.CopyBytes, t)
 			sum(&target.InBytes, t)
-			sum(&brokers.of(m.p.Leader).OutBytes, t)
+			source := brokers.of(m.p.Leader)
+			sum(&source.OutBytes, t)
+			if source.Rack != target.Rack && source.Rack != "" && target.Rack != "" {
+				sum(&impact.CrossRackBytes, t)
+			}
 		} else {
 			impact.DirMoves++
 			impact.UnsizedDirMoves.count(t)

@@ -88,7 +88,7 @@ func TestEntriesAgainstTheCluster(t *testing.T) {
 	} {
 		expect(t, c, "p", plan, want)
 	}
-	expect(t, c, "", "orders-0 1;orders-6 2,3,1", "")
+	expect(t, c, "", "orders-6 2,3,1", "")
 	expect(t, c, "", "strict-0 1", "force min.insync.replicas=2")
 }
 

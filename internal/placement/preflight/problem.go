@@ -29,6 +29,8 @@ type Problem struct {
 	StopsWrites bool
 	// LosesRecords marks a partition that can come back only empty.
 	LosesRecords bool
+	// OverNetwork marks a broker that the plan takes over limits.network.
+	OverNetwork bool
 	// PolicyUnread marks the lack of a check, where other objections are findings.
 	PolicyUnread bool
 }

@@ -31,9 +31,14 @@ func After(c *cluster.Cluster, plan []cluster.Assignment) *cluster.Cluster {
 		for _, log := range p.Logs {
 			book(log, -log.SizeBytes)
 		}
+		for _, id := range p.Replicas {
+			if log := disks.Holding(c, p, id); p.LogOn(id) == nil {
+				book(log, -log.SizeBytes)
+			}
+		}
 		p.Logs = lists.Map(a.Replicas, func(id int32) cluster.Log {
 			current, _ := c.DirsOf(a.TopicPartition, id)
-			log := cluster.Log{Broker: id, Dir: cmp.Or(a.DirOf(id), current), SizeBytes: max(p.SizeBytes, 0)}
+			log := cluster.Log{Broker: id, Dir: cmp.Or(a.DirOf(id), current), SizeBytes: p.BytesOn(id)}
 			if dirs := c.Broker(id).LogDirs; log.Dir == "" && len(dirs) == 1 {
 				log.Dir = dirs[0].Path
 			}
@@ -69,6 +74,7 @@ func (impact *Impact) Then(c *cluster.Cluster, plan []cluster.Assignment, first 
 	impact.UnsizedDirMoves.add(later.UnsizedDirMoves)
 	add := func(total *int64, bytes int64) { sum(total, transfer{bytes: bytes, unsized: bytes == cluster.Unknown}) }
 	add(&impact.CopyBytes, later.CopyBytes)
+	add(&impact.CrossRackBytes, later.CrossRackBytes)
 	add(&impact.DirMoveBytes, later.DirMoveBytes)
 	for i, then := range later.Brokers {
 		b := &impact.Brokers[i]
