@@ -213,6 +213,10 @@ func (c *curve) writes(live int64) (peak int64, w *cluster.Writes) {
 		// Retention keeps it short, and it still spans more time than the sample.
 		mean := perSecond(c.written(), c.now.Sub(c.first.Time))
 		return max(live, mean), &cluster.Writes{Mean: mean, Sampled: c.sampled}
+	case c.sampled == cluster.TooYoung && c.end > c.start && c.now.Sub(c.first.Time) > tick:
+		// The sample may have fallen between two bursts, of a topic that is filling its disks.
+		mean := perSecond(c.written(), c.now.Sub(c.first.Time))
+		return live, &cluster.Writes{Mean: max(live, mean), Sampled: c.sampled}
 	case c.sampled != "":
 		return live, &cluster.Writes{Mean: live, Sampled: c.sampled}
 	case c.runs == nil && live > 0:

@@ -251,10 +251,12 @@ func TestReadsAreWritesTimesTheGroupsThatFollow(t *testing.T) {
 	}
 }
 
-func TestALogUnderShortRetentionTellsItsOwnMean(t *testing.T) {
-	p := newPast()
-	p.write("bursts", 20*time.Minute, steady).start = 5000
-	if got := p.read(DefaultLookback, 0).Partitions[0].Writes; !near(got.Mean, 600, 0.02) {
-		t.Errorf("with a live sample that fell between two bursts, got %+v", got)
+func TestAYoungLogTellsItsOwnMean(t *testing.T) {
+	for _, deleted := range []int64{0, 5000} {
+		p := newPast()
+		p.write("bursts", 20*time.Minute, steady).start = deleted
+		if got := p.read(DefaultLookback, 0).Partitions[0].Writes; !near(got.Mean, 600, 0.02) {
+			t.Errorf("with a live sample that fell between two bursts, got %+v", got)
+		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"kafka/internal/cluster"
 	"kafka/internal/formats/units"
+	"kafka/internal/lists"
 )
 
 // applyCPU fits the brokers' CPU to their work, and gives each partition its costs. Or else it says why not.
@@ -35,6 +36,13 @@ func (r *Reading) applyCPU(c *cluster.Cluster, topics []*topic) (whyNot string) 
 		return "Prometheus has too short a history"
 	}
 	m, whyNot := fit(samples)
+	// The brokers may have been upgraded, reassigned or still warming up in the older half.
+	newer := lists.Filter(samples, func(s sample) bool { return s.step >= r.past.steps/2 })
+	if whyNot != "" && len(newer) >= fewestSamples*len(r.targets) {
+		if again, stillWhyNot := fit(newer); stillWhyNot == "" {
+			m, whyNot = again, ""
+		}
+	}
 	if whyNot != "" {
 		return whyNot
 	}
@@ -94,7 +102,7 @@ func (b *brokerHistory) samples(id int32, all held) (samples []sample) {
 		if !known(busy) {
 			continue
 		}
-		s := sample{broker: id, cpu: busy * cluster.Core}
+		s := sample{broker: id, step: step, cpu: busy * cluster.Core}
 		for k := range counters {
 			s.work[k] = b.counters[k].at(step)
 		}

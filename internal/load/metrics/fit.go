@@ -41,6 +41,7 @@ const (
 // A sample is one broker at one step. CPU is in microseconds a second.
 type sample struct {
 	broker int32
+	step   int
 	work   work
 	cpu    float64
 }

@@ -165,3 +165,15 @@ func TestABrokerThatWasJustAddedDoesNotSpoilTheFit(t *testing.T) {
 		t.Error(c.MetricsUnread, c.CPUUnfit)
 	}
 }
+
+func TestTheFitForgetsWhatTheBrokersNoLongerAre(t *testing.T) {
+	s := newSite()
+	s.withCPU = func(id int32, ago int64, micros float64) float64 {
+		if ago > 30*hour { // older machines
+			return micros + float64(id)*cluster.Core
+		}
+		return micros
+	}
+	s.read(t, s.export(nil), Settings{})
+	wantNear(t, "the unbatched leader: "+s.CPUUnfit, s.partition("clicks").CPU.Leader, mB*perRequest/200, 0.1)
+}
