@@ -78,7 +78,7 @@ func (a *app) cancel(c *cli.Context) error {
 		})); err != nil {
 			return err
 		}
-		for _, run := range marker.Runs(s.State) {
+		for _, run := range marker.Runs(result.After) {
 			a.Say("Note: %s goes on with its queued moves; kafka cancel --all stops it.", run)
 		}
 		return cmp.Or(exit.Denied.Mark(exit.If(result.Denied, exit.Failed)), exit.Silently(result.ExitCode()))

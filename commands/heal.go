@@ -16,7 +16,6 @@ import (
 	"kafka/internal/formats/units"
 	"kafka/internal/heal"
 	"kafka/internal/runs"
-	"kafka/internal/runs/ledger"
 	"kafka/render"
 )
 
@@ -76,14 +75,14 @@ func (a *app) snooze(c *cli.Context) error {
 	switch {
 	case err != nil:
 		return exit.Usage.Errorf("--snooze: %w", err)
-	case span < 0 || span > ledger.LongestSnooze:
+	case span < 0 || span > heal.LongestSnooze:
 		return exit.Usage.Errorf("--snooze takes 0 to %s; for longer, take heal out of the policy",
-			units.Duration(ledger.LongestSnooze))
+			units.Duration(heal.LongestSnooze))
 	case c.Bool("dry-run"):
 		return exit.Usage.Errorf("--snooze has no dry run; kafka status shows a snooze that is in force")
 	}
 	return a.InSession(c, func(s *runs.Session) error {
-		until, err := heal.Snooze(c.Context, s, span)
+		until, err := heal.Snooze(c.Context, s.Admin, s.Runs.Topic, span)
 		if err != nil {
 			return err
 		}

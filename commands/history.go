@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"context"
 	"errors"
 
 	"github.com/urfave/cli/v2"
@@ -9,7 +10,10 @@ import (
 	"kafka/internal/cluster/owntopic"
 	"kafka/internal/exit"
 	"kafka/internal/runs"
+	"kafka/internal/runs/admin"
 	"kafka/internal/runs/journal"
+	"kafka/internal/runs/store"
+	"kafka/internal/statedir"
 	"kafka/render"
 )
 
@@ -38,11 +42,11 @@ func (a *app) history(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	summaries, err := a.runsOnHost(id)
+	summaries, err := a.runsOnHost(c.Context, id)
 	if err != nil && len(shared) == 0 {
 		return err
 	}
-	summaries = runs.MergeHistories(summaries, shared)
+	summaries = store.MergeHistories(summaries, shared)
 	switch {
 	case id == "":
 		return a.Show(c, map[string]any{"runs": summaries}, func(t render.Terminal) { render.History(t, summaries) })
@@ -53,18 +57,14 @@ func (a *app) history(c *cli.Context) error {
 }
 
 // runsOnHost returns this host's runs on every cluster, or with an id that run and its moves.
-func (a *app) runsOnHost(id string) (summaries []journal.Summary, err error) {
-	stores, err := journal.All()
-	for _, store := range stores {
-		known, err := store.Runs()
+func (a *app) runsOnHost(ctx context.Context, id string) (summaries []journal.Summary, err error) {
+	dirs, err := statedir.All()
+	for _, dir := range dirs {
+		known, err := store.HostHistory(ctx, admin.New(nil).Clock, dir, id)
 		if err != nil {
 			a.Warn("%v", err)
 		}
-		for _, run := range known {
-			if id == "" || run.ID == id {
-				summaries = append(summaries, store.Summarize(run, id != ""))
-			}
-		}
+		summaries = append(summaries, known...)
 	}
 	return summaries, exit.Journal.Wrap(err)
 }
@@ -79,7 +79,7 @@ func (a *app) runsInCluster(c *cli.Context, id string) (summaries []journal.Summ
 		_ = c.Set("timeout", patience) // it is a duration
 	}
 	err = a.InSession(c, func(s *runs.Session) (err error) {
-		summaries, err = s.History(c.Context, id)
+		summaries, err = s.Runs.History(c.Context, id)
 		return err
 	})
 	if err != nil && c.Err() == nil && !errors.Is(err, owntopic.ErrAbsent) && !errors.Is(err, cluster.ErrDenied) {

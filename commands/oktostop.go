@@ -54,7 +54,7 @@ func (a *app) okToStop(c *cli.Context) error {
 				return err
 			}
 		}
-		verdict, err := maintenance.OKToStop(c.Context, s, o)
+		verdict, err := maintenance.OKToStop(c.Context, s.Admin, s.Say, o)
 		if err != nil {
 			return err
 		}

@@ -63,7 +63,7 @@ func (a *app) resume(c *cli.Context) error {
 	return a.InSession(c, func(s *runs.Session) error {
 		heard, outcome, err := s.Resume(c.Context, options)
 		if heard == nil || err != nil {
-			return cmp.Or(a.showOutcome(c, s, outcome), err)
+			return cmp.Or(a.showOutcome(c, outcome), err)
 		}
 		return a.Show(c, heard, func(t render.Terminal) { render.Resumed(t, heard.Run) })
 	})

@@ -112,10 +112,11 @@ func (a *app) diffPolicy(c *cli.Context, path string) error {
 
 func (a *app) showPolicy(c *cli.Context) error {
 	return a.InSession(c, func(s *runs.Session) error {
-		if err := s.Survey(c.Context, false); err != nil {
+		state, err := s.Survey(c.Context, false)
+		if err != nil {
 			return err
 		}
-		stored, err := s.Policies.InForce(c.Context, s.State)
+		stored, err := s.Policies.InForce(c.Context, state)
 		if err != nil {
 			return err
 		}

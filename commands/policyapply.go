@@ -24,10 +24,10 @@ func (a *app) applyPolicy(c *cli.Context, path string) error {
 		return fmt.Errorf("the policy has problems, and nothing changed:\n%w", err)
 	}
 	return a.InSession(c, func(s *runs.Session) error {
-		if err := s.Survey(c.Context, false); err != nil {
+		state, err := s.Survey(c.Context, false)
+		if err != nil {
 			return err
 		}
-		state := s.State
 		state.Policy = p
 		var r appliedPolicy
 		if r.Review, err = s.Policies.Review(c.Context, state); err != nil {
@@ -41,7 +41,7 @@ func (a *app) applyPolicy(c *cli.Context, path string) error {
 			if err := a.Confirm(c, "Store this policy?"); err != nil {
 				return err
 			}
-			by := policies.Stored{User: s.User, Host: s.Host, Time: s.Now()}
+			by := policies.Stored{User: s.Runs.Topic.By.User, Host: s.Runs.Topic.By.Host, Time: s.Now()}
 			if err := s.Policies.Store(c.Context, state, r.Change, by); err != nil {
 				return err
 			}

@@ -75,7 +75,7 @@ func (a *app) reassign(c *cli.Context) error {
 	}
 	err = a.InSession(c, func(s *runs.Session) error {
 		outcome, err := s.Reassign(c.Context, job)
-		return cmp.Or(a.showOutcome(c, s, outcome), err)
+		return cmp.Or(a.showOutcome(c, outcome), err)
 	})
 	if job.Files != nil && exit.Code(err) == exit.Failed {
 		return cmp.Or(job.Files.Unreadable, err)
@@ -92,7 +92,7 @@ func jobOf(c *cli.Context) (runs.Job, error) {
 }
 
 // showOutcome prints how a run ended. An unfinished one is no result, except in JSON.
-func (a *app) showOutcome(c *cli.Context, s *runs.Session, outcome runs.Outcome) error {
+func (a *app) showOutcome(c *cli.Context, outcome runs.Outcome) error {
 	switch run := outcome.Run; {
 	case run != nil && run.State == journal.Unfinished && !c.Bool("json"):
 		render.RunResult(a.Err, *run)
@@ -109,7 +109,7 @@ func (a *app) showOutcome(c *cli.Context, s *runs.Session, outcome runs.Outcome)
 			Partitions []cluster.Assignment `json:"partitions"`
 			Notes      []string             `json:"notes,omitempty"`
 			Unmet      []string             `json:"unmet"`
-		}{journal.Finished, s.State.ID, []cluster.Assignment{}, outcome.Notes, append([]string{}, outcome.Unmet...)}
+		}{journal.Finished, outcome.ClusterID, []cluster.Assignment{}, outcome.Notes, append([]string{}, outcome.Unmet...)}
 		if outcome.Incomplete {
 			result.State = journal.Incomplete
 		}

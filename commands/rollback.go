@@ -39,6 +39,6 @@ func (a *app) rollback(c *cli.Context) error {
 	}
 	return a.InSession(c, func(s *runs.Session) error {
 		outcome, err := s.RollBack(c.Context, c.Args().First(), options)
-		return cmp.Or(a.showOutcome(c, s, outcome), err)
+		return cmp.Or(a.showOutcome(c, outcome), err)
 	})
 }

@@ -164,11 +164,8 @@ func parseSnapshot(name string, text []byte) (*cluster.Cluster, error) {
 // survey observes everything, and if asked the rates too.
 func (a *app) survey(c *cli.Context, rates bool) (name string, state *cluster.Cluster, err error) {
 	err = a.InSession(c, func(s *runs.Session) error {
-		err := s.Survey(c.Context, rates)
-		if err == nil {
-			err = s.Policies.Load(c.Context, s.State)
-		}
-		name, state = s.Name, s.State
+		name = s.Name
+		state, err = s.SurveyWithPolicy(c.Context, rates)
 		return err
 	})
 	return name, state, err

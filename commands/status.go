@@ -68,7 +68,7 @@ func (a *app) status(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	var source policies.Source
+	source := &policies.Source{}
 	var kafka admin.Admin
 	var times latency.Reading
 	complete := func(ctx context.Context, state *cluster.Cluster) (err error) {

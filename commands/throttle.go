@@ -71,7 +71,7 @@ func (a *app) throttle(c *cli.Context) error {
 		case "clear":
 			return a.clearThrottles(c, s, change.Brokers)
 		}
-		survey, err := s.Throttles(c.Context, change.Brokers)
+		survey, err := runs.Throttles(c.Context, s.Admin, change.Brokers)
 		if err != nil {
 			return err
 		}

@@ -10,10 +10,10 @@ import (
 	"testing"
 )
 
-// journalFile returns the path of a run in the state directory.
-func (s *shell) journalFile(run string) string {
+// hostLedger returns the path of the file that keeps this host's runs.
+func (s *shell) hostLedger() string {
 	s.t.Helper()
-	files, err := filepath.Glob(filepath.Join(s.env["KAFKA_STATE_DIR"], "*", run+".jsonl"))
+	files, err := filepath.Glob(filepath.Join(s.env["KAFKA_STATE_DIR"], "*", "ledger"))
 	must(s.t, cmp.Or(err, same("journals", len(files), 1)))
 	return files[0]
 }
@@ -122,7 +122,7 @@ func TestARunTellsTheTruthOfItsMarkerAndJournal(t *testing.T) {
 		run.wait().wantCode(4).wantWords("marker was removed").wantNoWords("someone cancelled")
 
 		interrupt(start())
-		must(t, os.Truncate(c.journalFile(c.pastRuns()[1].Run), 50))
+		must(t, os.Truncate(c.hostLedger(), 50))
 		c.kafka("reassign", "--resume", "--yes").wantCode(2).wantWords("damaged",
 			"cancel --all").wantNoWords("--resume)")
 		c.kafka("cancel", "--all", "--yes").wantCode(0)

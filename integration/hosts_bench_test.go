@@ -6,10 +6,11 @@ import (
 	"time"
 
 	"kafka/internal/cluster"
-	"kafka/internal/cluster/owntopic"
+	"kafka/internal/ledger"
 	"kafka/internal/runs/admin"
 	"kafka/internal/runs/journal"
-	"kafka/internal/runs/ledger"
+	"kafka/internal/runs/store"
+	"kafka/internal/testkit/sim"
 )
 
 // queueImaginaryRun puts a run in the topic whose partitions do not exist, since no cluster here could hold them.
@@ -28,13 +29,13 @@ func (c *testCluster) queueImaginaryRun(moves int) {
 		})
 	}
 	run.Begin()
-	state, err := client.Observe(ctx, cluster.Everything())
+	kept := store.New(admin.New(client), client.OwnTopic(cluster.RunsTopic), new(sim.StateDir).For(nil),
+		client.ClusterID(), ledger.Person{}, false)
+	state, err := kept.Admin().Observe(ctx, cluster.Everything())
 	must(c.t, err)
-	l := &ledger.Ledger{Log: client.OwnTopic(cluster.RunsTopic), Admin: admin.New(client)}
-	must(c.t, owntopic.Create(ctx, l.Log, state, nil))
-	holder := l.Hold(&journal.Log{Run: run}, ledger.NewName())
-	must(c.t, holder.Open(ctx, false))
-	must(c.t, holder.Queue(ctx, state))
+	e, err := kept.Begin(ctx, state, run, store.Holding{})
+	must(c.t, err)
+	must(c.t, e.Claim.Queue(ctx))
 }
 
 // BenchmarkTopicOfRuns sets verify and a paced run with the topic beside the same without it.

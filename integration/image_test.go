@@ -10,11 +10,11 @@ import (
 	"strings"
 	"testing"
 
+	"kafka/internal/statedir"
+
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/layout"
 	"github.com/google/go-containerregistry/pkg/v1/validate"
-
-	"kafka/internal/runs/journal"
 )
 
 // unpackedImage is an OCI image's file system and settings.
@@ -66,7 +66,7 @@ func (image unpackedImage) test(c *testCluster) {
 		name, path, _ := strings.Cut(variable, "=")
 		pod.env[name] = filepath.Join(image.root, path)
 	}
-	pod.env["KAFKA_STATE_DIR"] = filepath.Join(image.root, journal.SharedDir)
+	pod.env["KAFKA_STATE_DIR"] = filepath.Join(image.root, statedir.SharedDir)
 	pod.runProgram(program, "--version").wantCode(0).wantWords(releaseTag)
 	target := placement{"piled-0": {4, 3}}
 	pod.runProgram(program, "reassign", pod.planFile(target), "--yes").wantCode(0)

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"kafka/internal/runs/journal"
+	"kafka/internal/statedir"
 )
 
 const releaseTag = "v1.2.3"
@@ -151,7 +151,7 @@ func testDeb(t *testing.T, deb string) *testCluster {
 		_, err := os.Stat(filepath.Join(root, "usr", file))
 		must(t, err)
 	}
-	shared := filepath.Join(root, journal.SharedDir)
+	shared := filepath.Join(root, statedir.SharedDir)
 	info, err := os.Stat(shared)
 	must(t, err)
 	must(t, same("the journal's mode", info.Mode(), fs.ModeDir|fs.ModeSetgid|0o775))

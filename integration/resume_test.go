@@ -10,30 +10,32 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"kafka/internal/cluster"
 )
 
-// journalSize grows with each event that a run records.
-func (s *shell) journalSize() (size int64) {
-	files, _ := filepath.Glob(filepath.Join(s.env["KAFKA_STATE_DIR"], "*", "*.jsonl"))
-	for _, file := range files {
-		if info, err := os.Stat(file); err == nil {
-			size += info.Size()
-		}
-	}
-	return size
+// recorded grows with each record of a run.
+func (c *testCluster) recorded() int64 {
+	ends, _ := c.admin.ListEndOffsets(c.t.Context(), cluster.RunsTopic) // the first run makes the topic
+	end, _ := ends.Lookup(cluster.RunsTopic, 0)
+	return end.Offset
 }
 
-// killAfter kills a job some time after the journal has grown that often. A run records an event
-// just before and after each change, so that is where a crash can hurt.
-func (s *shell) killAfter(j *job, events int, delay time.Duration) result {
-	s.t.Helper()
+// killAfter kills a job some time after the topic has grown that often, and not before it has a run. A run records an
+// event just before and after each change, so that is where a crash can hurt.
+func (c *testCluster) killAfter(j *job, events int, delay time.Duration) result {
+	c.t.Helper()
+	hasRun := func() bool {
+		files, _ := filepath.Glob(filepath.Join(c.env["KAFKA_STATE_DIR"], "*", "*.jsonl"))
+		return len(files) > 0
+	}
 	deadline := time.Now().Add(patience)
-	for size := s.journalSize(); events > 0 && !j.ended(); time.Sleep(2 * time.Millisecond) {
-		if grown := s.journalSize(); grown != size {
+	for size := c.recorded(); (events > 0 || !hasRun()) && !j.ended(); time.Sleep(4 * time.Millisecond) {
+		if grown := c.recorded(); grown != size {
 			size, events = grown, events-1
 		}
 		if time.Now().After(deadline) {
-			s.t.Fatal("the run records nothing")
+			c.t.Fatal("the run records nothing")
 		}
 	}
 	time.Sleep(delay)
@@ -79,14 +81,14 @@ func killAtRandom(t *testing.T, c *testCluster, random *rand.Rand) {
 
 	sameCommand := []string{"reassign", c.planFile(target), "--throttle", "800kB/s", "--max-moves", "1", "--yes"}
 	// The first kill comes as soon as there is a run to resume.
-	last := c.killAfter(c.startKafka(sameCommand...), 1, 0)
+	last := c.killAfter(c.startKafka(sameCommand...), 0, 0)
 	kills := 0
 	for ; last.code == -1 && kills < 15; kills++ {
 		args := sameCommand
 		if random.IntN(2) == 0 {
 			args = []string{"reassign", "--resume", "--yes"}
 		}
-		last = c.killAfter(c.startKafka(args...), random.IntN(5),
+		last = c.killAfter(c.startKafka(args...), random.IntN(6),
 			time.Duration(random.ExpFloat64()*float64(15*time.Millisecond)))
 	}
 	if last.code == -1 {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"time"
 
-	"kafka/internal/cluster"
 	"kafka/internal/formats/units"
 	"kafka/internal/heal"
 )
@@ -88,10 +87,7 @@ func (g *gauges) healing(a heal.Assessment) {
 		counts[[2]string{step.Remedy, step.State}]++
 	}
 	g.family("heal_steps", "Causes that each remedy has in each state.")
-	for _, remedy := range []string{
-		cluster.HealRuns, cluster.HealDeadBrokers, cluster.HealFailedDisks, cluster.HealFullDisks,
-		cluster.HealPlacement, cluster.HealLeaders, cluster.HealBalance,
-	} {
+	for _, remedy := range heal.Names() {
 		for _, state := range []string{heal.Due, heal.Waiting, heal.Off, heal.NeedsPerson} {
 			g.sample(counts[[2]string{remedy, state}], "remedy", remedy, "state", state)
 		}

@@ -17,6 +17,7 @@ import (
 	"kafka/internal/exit"
 	"kafka/internal/lists"
 	"kafka/internal/runs/journal"
+	"kafka/internal/statedir"
 	"kafka/render"
 )
 
@@ -88,11 +89,13 @@ func (c completer) brokers(suffix string) []candidate {
 // runIDs lists each cluster's runs, newest first.
 func runIDs() []candidate {
 	var ids []candidate
-	stores, _ := journal.All()
-	for _, store := range stores {
-		runs, _ := store.Runs()
-		for _, run := range slices.Backward(runs) {
-			ids = append(ids, candidate{run.ID, render.Text(run.Request)})
+	dirs, _ := statedir.All()
+	for _, dir := range dirs {
+		runs, _ := journal.IDs(dir)
+		for _, id := range slices.Backward(runs) {
+			if run, err := journal.Read(dir, id); err == nil {
+				ids = append(ids, candidate{run.ID, render.Text(run.Request)})
+			}
 		}
 	}
 	return ids

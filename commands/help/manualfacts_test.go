@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"kafka/internal/connect/discovery"
-	"kafka/internal/runs/journal"
+	"kafka/internal/statedir"
 )
 
 // What the manual says beyond the commands' definitions.
@@ -66,7 +66,7 @@ var clusterFiles = []helpEntry{
 }
 
 var journalFiles = []helpEntry{
-	{journal.SharedDir, "The journal of runs, for those who may write it: root and the group kafka-reassign."},
+	{statedir.SharedDir, "The journal of runs, for those who may write it: root and the group kafka-reassign."},
 	{"~/.local/state/kafka", "The journal, for everyone else."},
 }
 

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"slices"
 	"sort"
-	"time"
 
 	"kafka/internal/formats/policy"
 	"kafka/internal/lists"
@@ -31,9 +30,8 @@ type Cluster struct {
 	// repair has gone ahead of. RunsUnread says why it is in doubt.
 	Runs       []Run
 	RunsUnread error
-	// Healing is from that topic too, and Noted is the time of its last record.
-	Healing Healing
-	Noted   time.Time
+	// Ledger is what else that topic says.
+	Ledger Ledger
 	// Retiring holds the brokers that kafka retire has marked in that topic. Some may have left Brokers.
 	Retiring []int32
 	// Barred says who may be given nothing more.

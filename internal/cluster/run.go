@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"encoding/json"
 	"time"
 
 	"kafka/internal/formats/units"
@@ -78,6 +79,9 @@ type Place struct {
 // Left returns the nodes that are not done, those begun included. Do not modify it.
 func (r *Roll) Left() []int32 { return Without(r.Nodes, r.Done) }
 
+// RestartJob is what the ledger calls a rolling restart. The detail of its progress is a Roll.
+const RestartJob = "restart"
+
 // IsRestart reports whether the run is a rolling restart.
 func (r Run) IsRestart() bool { return r.Standing != nil && r.Restart != nil }
 
@@ -91,3 +95,41 @@ func (s *Standing) Remainder() string {
 	}
 	return units.Number(s.Left) + " of " + units.Count(s.Moves, "move")
 }
+
+// Remedy marks a run that kafka heal began.
+type Remedy struct {
+	Kind string `json:"kind"`
+	// Causes names the sightings that it answers.
+	Causes []string `json:"causes"`
+	// Replaces is the run that it plans again.
+	Replaces string `json:"replaces,omitempty"`
+	// Partial says that the day's bytes did not cover the job.
+	Partial bool `json:"partial,omitempty"`
+}
+
+// Ledger is what the topic of runs says beside its unfinished runs.
+type Ledger struct {
+	// Now is the time of its last record, by the clock of the broker that led it in Epoch.
+	Now   time.Time
+	Epoch int32
+	// Turn rises with whatever outdates a decision.
+	Turn int64
+	// Recent has its latest runs of moves, oldest first. Notes has what their owners keep there, by name.
+	Recent []RecentRun
+	Notes  map[string]json.RawMessage
+}
+
+// RecentRun is a run of moves that the cluster's topic has lately seen. Its times are a broker's.
+type RecentRun struct {
+	ID, Request, State string
+	Remedy             *Remedy
+	// Undoes is the run that it rolls back.
+	Undoes  string
+	Bytes   int64
+	Updated time.Time
+	// Opposed is when a person cancelled it, or one of its moves, or else zero.
+	Opposed time.Time
+}
+
+// Day is 24 hours.
+const Day = 24 * time.Hour

@@ -12,10 +12,10 @@ import (
 	"kafka/internal/formats/policy"
 	"kafka/internal/formats/units"
 	"kafka/internal/formats/window"
+	"kafka/internal/ledger"
 	"kafka/internal/planner"
 	"kafka/internal/runs"
 	"kafka/internal/runs/journal"
-	"kafka/internal/runs/ledger"
 )
 
 // The states of a step.
@@ -32,6 +32,11 @@ const mostTries = 3
 // View is all that a decision rests on.
 type View struct {
 	*cluster.Cluster
+	Memory     Memory
+	Restraints Restraints
+	// Turn is the ledger's, and Epoch tells whose clock its times are by.
+	Turn  int64
+	Epoch int32
 	// Now is by a broker's clock wherever something is about to be done. Local is this host's, for windows.
 	Now, Local time.Time
 	// Unusable says why one of our topics cannot be relied on, beyond what the observation shows.
@@ -55,23 +60,12 @@ type Step struct {
 	cause string
 	// grace is for how long the cause must have lasted. It is nil for a cause that has none.
 	grace *time.Duration
-	kind  stepKind
+	how   *remedy
 	// Its subject: a broker, one of that broker's log dirs, or a run.
 	broker int32
 	dir    string
 	run    string
 }
-
-// stepKind tells apart the steps that make no plan of their own, and the one that makes a run's again.
-type stepKind int
-
-const (
-	planned stepKind = iota
-	carryOn
-	withdraw
-	replan
-	tend
-)
 
 // Assessment is a verdict on one view.
 type Assessment struct {
@@ -82,23 +76,25 @@ type Assessment struct {
 	// Steps is in the order in which they are taken.
 	Steps []Step `json:"steps"`
 	// Last is the latest run of any host's healer.
-	Last *cluster.Deed `json:"last,omitempty"`
+	Last *Deed `json:"last,omitempty"`
 	// SnoozedUntil is zero unless a snooze is in force.
 	SnoozedUntil time.Time `json:"snoozed_until,omitzero"`
 
 	// blind is set where the view may be partial, and passing where that may be over in a moment.
 	blind, passing bool
-	look           ledger.Look
+	findings       findings
 }
 
 // judge makes one assessment.
 type judge struct {
 	View
-	allows policy.Heal
+	// observed is the View's cluster as it came. The judge's own has the racks that Kafka has forgotten.
+	observed *cluster.Cluster
+	allows   policy.Heal
 	// dead holds the brokers that are down, and hold replicas.
 	dead []int32
 	// undone holds the runs that a person has cancelled or rolled back within a day.
-	undone []cluster.Veto
+	undone []Veto
 }
 
 func newJudge(v View) *judge {
@@ -106,10 +102,10 @@ func newJudge(v View) *judge {
 	c.Brokers = slices.Clone(c.Brokers)
 	for i := range c.Brokers {
 		if b := &c.Brokers[i]; b.Down && b.Rack == "" {
-			b.Rack = c.Healing.Racks[b.ID]
+			b.Rack = v.Memory.Racks[b.ID]
 		}
 	}
-	j := &judge{View: v}
+	j := &judge{View: v, observed: v.Cluster}
 	if j.Cluster = &c; c.Policy != nil {
 		j.allows = c.Policy.Heal
 	}
@@ -122,7 +118,7 @@ func newJudge(v View) *judge {
 		}
 	}
 	j.dead = slices.Sorted(maps.Keys(holders))
-	for _, veto := range c.Healing.Vetoes {
+	for _, veto := range v.Restraints.Vetoes {
 		if run := v.Loaded[veto.Run]; run != nil {
 			veto.Remedy = run.Remedy
 		}
@@ -139,56 +135,46 @@ func (j *judge) isOn() bool { return j.allows != policy.Heal{} }
 func (j *judge) assess() Assessment {
 	a := j.restrain()
 	a.NeedsPerson = a.NeedsPerson && (j.isOn() || j.PolicyUnread != nil)
-	if deeds := j.Healing.Deeds; len(deeds) > 0 {
+	if deeds := j.Memory.Deeds; len(deeds) > 0 {
 		a.Last = &deeds[len(deeds)-1]
 	}
 	if a.Steps = []Step{}; a.blind {
 		return a
 	}
 	a.Steps = append(a.Steps, j.steps()...)
-	a.Steps = a.Steps[:min(len(a.Steps), ledger.MostCauses/2)]
+	a.Steps = a.Steps[:min(len(a.Steps), mostCauses/2)]
 	for i := range a.Steps {
 		step := &a.Steps[i]
 		step.State, step.Why = j.gate(*step, a.Hold)
 		a.NeedsPerson = a.NeedsPerson || step.State == NeedsPerson
 	}
-	a.look = j.lookAt(a.Steps)
+	a.findings = j.findingsOf(a.Steps)
 	return a
 }
 
 // next returns the steps of the one remedy to start, or none.
 func (a Assessment) next() (steps []Step) {
 	for _, step := range a.Steps {
-		if step.State == Due && (steps == nil || (step.Remedy == steps[0].Remedy && step.kind == planned)) {
+		if step.State == Due && (steps == nil || step.how == steps[0].how) {
 			steps = append(steps, step)
 		}
 	}
 	return steps
 }
 
-// names reports whether the policy names a remedy.
-func (j *judge) names(remedy string) bool {
-	h := j.allows
-	return map[string]bool{
-		cluster.HealRuns: h.Runs, cluster.HealDeadBrokers: h.DeadBrokers != nil,
-		cluster.HealFailedDisks: h.FailedDisks != nil, cluster.HealFullDisks: h.FullDisks,
-		cluster.HealPlacement: h.Placement, cluster.HealLeaders: h.Leaders, cluster.HealBalance: h.Balance != nil,
-	}[remedy]
-}
-
 // permits reports whether the policy allows a step. A healer's own run goes on while its remedy is named.
 func (j *judge) permits(step Step) bool {
+	r := step.how
 	if run := j.standing(step.run); run != nil && run.Remedy != nil {
-		return j.names(run.Remedy.Kind)
+		r = remedyOf(run.Remedy)
 	}
-	return j.names(step.Remedy) || (step.kind == tend && j.isOn())
+	return r != nil && r.allowed(j.allows)
 }
 
 // gate returns the state of a step, and why. Its finder may have given it one already.
 func (j *judge) gate(step Step, hold string) (state, why string) {
-	seen := cmp.Or(j.Healing.Sighting(step.cause), &cluster.Sighting{Since: j.Now})
-	mine := j.Trier != "" && j.Trier == j.Healing.Trier
-	isRepair := (&cluster.Remedy{Kind: step.Remedy}).IsRepair()
+	seen := cmp.Or(j.Memory.sighting(step.cause), &Sighting{Since: j.Now})
+	mine := j.Trier != "" && j.Trier == j.Memory.Trier
 	switch veto := j.vetoOf(step); {
 	case j.Policy == nil:
 		return Off, "there is no policy"
@@ -200,22 +186,20 @@ func (j *judge) gate(step Step, hold string) (state, why string) {
 		return step.State, step.Why
 	case step.grace != nil && !j.isRipe(step.cause, *step.grace):
 		return Waiting, fmt.Sprintf("it has lasted %s, and the policy waits %s",
-			units.Duration(seen.Watched), units.Duration(*step.grace))
+			units.Duration(j.lasted(step.cause)), units.Duration(*step.grace))
 	case veto != nil && step.grace != nil && seen.Since.After(veto.At):
 		return NeedsPerson, fmt.Sprintf("a person undid run %s less than a day ago, and the fault is back", veto.Run)
 	case veto != nil:
 		return Waiting, fmt.Sprintf("a person cancelled or rolled back run %s, which holds for %s more",
 			veto.Run, units.Duration(veto.At.Add(cluster.Day).Sub(j.Now)))
 	}
-	if step.kind == planned || step.kind == tend {
-		if state, why = j.wayFor(step, isRepair); state != "" {
-			return state, why
-		}
+	if state, why = j.obstacleTo(step); state != "" {
+		return state, why
 	}
 	rest := units.Duration(seen.Rests.Sub(j.Now))
 	switch rests := j.Now.Before(seen.Rests); {
 	case mine:
-	case j.Now.Before(j.Healing.Trying):
+	case j.Memory.isTrying(j.Now, j.Turn):
 		return Waiting, "a healer is making a plan"
 	case rests && seen.Problem != "":
 		return NeedsPerson, fmt.Sprintf("%s; the next try is in %s", seen.Problem, rest)
@@ -230,20 +214,30 @@ func (j *judge) gate(step Step, hold string) (state, why string) {
 	return Due, ""
 }
 
-func (j *judge) isRipe(cause string, grace time.Duration) bool {
-	seen := j.Healing.Sighting(cause)
-	return seen != nil && seen.Watched >= grace
+// lasted returns for how long a cause has surely lasted.
+func (j *judge) lasted(cause string) time.Duration {
+	if seen := j.Memory.sighting(cause); seen != nil {
+		return seen.at(j.Now, j.Memory.Epoch == j.Epoch).Watched
+	}
+	return 0
 }
 
-// wayFor says what stands in the way of a new run. Only a repair goes ahead of others, and outside the window.
-func (j *judge) wayFor(step Step, isRepair bool) (state, why string) {
+func (j *judge) isRipe(cause string, grace time.Duration) bool {
+	return j.Memory.sighting(cause) != nil && j.lasted(cause) >= grace
+}
+
+// obstacleTo says what keeps a step from beginning something new.
+func (j *judge) obstacleTo(step Step) (state, why string) {
+	if step.how.urgency == ofRun {
+		return "", ""
+	}
 	for _, run := range j.Runs {
 		if run.Remedy != nil && slices.Contains(run.Remedy.Causes, step.cause) {
 			return Waiting, "run " + run.ID + " is seeing to it"
 		}
 	}
-	if isRepair {
-		return j.wayForRepair(step)
+	if step.how.urgency == repair {
+		return j.obstacleToRepair(step)
 	}
 	windows, err := window.Parse(j.Settings.Windows)
 	switch moment := windows.At(j.Local); {
@@ -251,9 +245,9 @@ func (j *judge) wayFor(step Step, isRepair bool) (state, why string) {
 		return Waiting, "other moves are going on, or a run is unfinished"
 	case len(j.dead) > 0:
 		return Waiting, units.Brokers(j.dead) + " must be back first, or be emptied"
-	case step.kind == tend:
-	case step.Remedy != cluster.HealLeaders && j.lagging(nil) != nil:
+	case !step.how.despiteLag && j.lagging(nil) != nil:
 		return Waiting, j.lagging(nil).String() + " is out of sync"
+	case step.how.anyHour:
 	case err != nil:
 		return NeedsPerson, err.Error()
 	case !moment.Open:
@@ -263,11 +257,11 @@ func (j *judge) wayFor(step Step, isRepair bool) (state, why string) {
 }
 
 // vetoOf returns the veto that holds a step back, or nil. A rebalance could redo any run, and so heeds them all.
-func (j *judge) vetoOf(step Step) *cluster.Veto {
+func (j *judge) vetoOf(step Step) *Veto {
 	for i, veto := range slices.Backward(j.undone) {
 		same := veto.Remedy != nil && veto.Remedy.Kind == step.Remedy &&
-			(!veto.Remedy.IsRepair() || slices.Contains(veto.Remedy.Causes, step.cause))
-		if step.kind == planned && (same || step.Remedy == cluster.HealBalance || empties(j.Loaded[veto.Run], step)) {
+			(!isRepair(veto.Remedy) || slices.Contains(veto.Remedy.Causes, step.cause))
+		if step.how.urgency != ofRun && (same || step.Remedy == balance || empties(j.Loaded[veto.Run], step)) {
 			return &j.undone[i]
 		}
 	}
@@ -280,28 +274,28 @@ func empties(run *journal.Run, step Step) bool {
 		slices.Contains(run.Goal.EmptyDirs, journal.Dir(planner.Disk{Broker: step.broker, Dir: step.dir})))
 }
 
-// lookAt returns what the other healers are to know of this look.
-func (j *judge) lookAt(steps []Step) ledger.Look {
-	look, sum := ledger.Look{Racks: map[int32]string{}}, fnv.New64a()
+// findingsOf returns what the other healers are to know of this observation.
+func (j *judge) findingsOf(steps []Step) findings {
+	found, sum := findings{racks: map[int32]string{}}, fnv.New64a()
 	for _, step := range steps {
 		switch {
 		case step.cause == "" || (step.State == Off && (step.grace == nil || !j.allows.Runs)):
 		case step.grace != nil:
-			look.Faults = append(look.Faults, step.cause)
+			found.faults = append(found.faults, step.cause)
 		default:
-			look.Causes = append(look.Causes, step.cause)
+			found.causes = append(found.causes, step.cause)
 		}
 	}
 	// What a run is working on cannot be judged until it has ended, and its tries must not be forgotten meanwhile.
-	for _, seen := range j.Healing.Sightings {
-		if j.isBusy() && j.outlastsRun(seen) && !slices.Contains(look.Causes, seen.Cause) {
-			look.Causes = append(look.Causes, seen.Cause)
+	for _, seen := range j.Memory.Sightings {
+		if j.isBusy() && j.outlastsRun(seen) && !slices.Contains(found.causes, seen.Cause) {
+			found.causes = append(found.causes, seen.Cause)
 		}
 	}
-	look.Causes = look.Causes[:min(len(look.Causes), ledger.MostCauses/2)]
+	found.causes = found.causes[:min(len(found.causes), mostCauses/2)]
 	for _, b := range j.Brokers {
 		if b.Rack != "" {
-			look.Racks[b.ID] = b.Rack
+			found.racks[b.ID] = b.Rack
 		}
 		if !b.Down {
 			fmt.Fprint(sum, b.ID, b.FailedDirs(), b.Cordoned())
@@ -310,16 +304,8 @@ func (j *judge) lookAt(steps []Step) ledger.Look {
 	if j.Policy != nil {
 		fmt.Fprint(sum, j.Policy.Text, j.Retiring)
 	}
-	look.Circumstances = fmt.Sprintf("%x", sum.Sum64())
-	return look
-}
-
-// isNews reports whether a look differs from the last that any healer recorded.
-func isNews(look ledger.Look, h *cluster.Healing) bool {
-	causes := slices.Concat(look.Faults, look.Causes)
-	return look.Circumstances != h.Circumstances || !maps.Equal(look.Racks, h.Racks) ||
-		len(causes) != len(h.Sightings) ||
-		slices.ContainsFunc(causes, func(cause string) bool { return h.Sighting(cause) == nil })
+	found.circumstances = fmt.Sprintf("%x", sum.Sum64())
+	return found
 }
 
 // restAfter is how long a cause waits for another try, once it has had that many more.
@@ -331,5 +317,19 @@ func Outlook(c *cluster.Cluster, now time.Time, minFree float64) *Assessment {
 		return nil
 	}
 	settings := runs.Options{Settings: journal.Settings{MinFree: minFree}}.Under(c)
-	return new(newJudge(View{Cluster: c, Now: now, Local: now, Settings: settings}).assess())
+	v := remembered(c)
+	v.Now, v.Local, v.Settings = now, now, settings
+	return new(newJudge(v).assess())
+}
+
+// remembered returns the view that an observation gives with the healers' notes, and with the latest runs added to those.
+func remembered(c *cluster.Cluster) View {
+	v := View{
+		Cluster: c, Turn: c.Ledger.Turn, Epoch: c.Ledger.Epoch,
+		Memory:     ledger.Decode[Memory](c.Ledger.Notes[memoryNote]),
+		Restraints: ledger.Decode[Restraints](c.Ledger.Notes[restraintsNote]),
+	}
+	v.Memory.learn(c.Ledger.Recent, true)
+	v.Restraints.learn(c.Ledger.Recent, c.Ledger.Now)
+	return v
 }

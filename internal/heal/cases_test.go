@@ -76,20 +76,20 @@ func viewOf(c *cases.Case) View {
 		run := v.Loaded[l.Word(1)]
 		run.Moves = append(run.Moves, moveOf(l))
 	}
-	h := &v.Healing
+	h := &v.Memory
 	for _, l := range c.Each("snoozed") {
-		h.SnoozedUntil, h.SnoozedBy = v.Now.Add(l.Span("for")), "ops"
+		v.Restraints.SnoozedUntil, v.Restraints.SnoozedBy = v.Now.Add(l.Span("for")), "ops"
 	}
 	for _, l := range c.Each("rebalanced") {
-		h.Deeds = append(h.Deeds, cluster.Deed{
-			Remedy: cluster.Remedy{Kind: cluster.HealBalance}, Bytes: l.Bytes("bytes"), At: v.Now.Add(-l.Span("ago")),
+		h.Deeds = append(h.Deeds, Deed{
+			Remedy: cluster.Remedy{Kind: balance}, Bytes: l.Bytes("bytes"), At: v.Now.Add(-l.Span("ago")),
 		})
 	}
 	for _, l := range c.Each("seen") {
 		for _, step := range lists.Filter(newJudge(v).steps(), func(s Step) bool { return s.Remedy == l.Word(1) }) {
-			h.Sightings = append(h.Sightings, cluster.Sighting{
+			h.Sightings = append(h.Sightings, Sighting{
 				Cause: step.cause, Since: v.Now.Add(-l.Span("for")), Watched: l.Span("for"),
-				Tries: l.Int("tries"), Rests: v.Now.Add(l.Span("next-try")),
+				Seen: v.Now, Tries: l.Int("tries"), Rests: v.Now.Add(l.Span("next-try")),
 			})
 		}
 	}
@@ -118,7 +118,7 @@ func addRun(v *View, l *cases.Line) {
 	v.Loaded[run.ID] = run
 	switch shown := (cluster.Run{ID: run.ID, Host: "broker-1", Standing: st}); {
 	case l.Span("undone") > 0:
-		v.Healing.Vetoes = append(v.Healing.Vetoes, cluster.Veto{Run: run.ID, At: v.Now.Add(-l.Span("undone"))})
+		v.Restraints.Vetoes = append(v.Restraints.Vetoes, Veto{Run: run.ID, At: v.Now.Add(-l.Span("undone"))})
 	case l.Has("local"):
 		v.Configs.Default = cluster.Settings{marker.Add(shown)[0].Key: "1"}
 	default:

@@ -1,9 +1,9 @@
 // Package heal mends what the policy allows, unasked, from the cron of any number of hosts.
 //
-// An Assessment is the pure verdict on one look. A call that finds a step due then goes through three gates in the
-// topic of runs, each decided by the log's order. It records its look, which gives it a broker's time and lets the
-// grace count. It bids for the try, which one healer wins. That one looks again, plans, and opens its run, which counts
-// only if no run, cancel or snooze has come since the bid, and no broker has come or gone.
+// An Assessment is the pure verdict on one observation. A call that finds a step due then goes through three gates in
+// the ledger, each decided by the log's order. It records its findings, which gives it a broker's time and lets the
+// grace count. It bids for the try, which one healer wins. That one observes again, plans, and opens its run, which
+// counts only in the turn of the bid: if no run, cancel or snooze has come since, and no broker has come or gone.
 package heal
 
 import (
@@ -15,10 +15,10 @@ import (
 
 	"kafka/internal/cluster"
 	"kafka/internal/exit"
+	"kafka/internal/ledger"
 	"kafka/internal/runs"
 	"kafka/internal/runs/admin"
 	"kafka/internal/runs/journal"
-	"kafka/internal/runs/ledger"
 	"kafka/internal/runs/verify"
 )
 
@@ -58,131 +58,173 @@ func (r *Report) Notable() bool { return len(r.Did) > 0 || r.ExitCode() == exit.
 
 // healer is one call of Heal.
 type healer struct {
-	*runs.Unasked
+	session *runs.Session
+	topic   *ledger.Topic
 	options Options
 	report  Report
-	judge   *judge
-	name    string
 }
 
-// Heal looks, does what verify does, and starts at most one run, which it then holds.
+// Heal observes, does what verify does, and starts at most one run, which it then holds.
 // A report can come beside an error.
 func Heal(ctx context.Context, s *runs.Session, o Options) (*Report, error) {
-	h := &healer{Unasked: s.Unattended(o.ByPerson), options: o, report: Report{Did: []Step{}}}
-	if s.Console = (unattended{s.Console, o.Quiet}); o.Quiet {
-		s.Policies.Warn = s.Warn
-	}
-	if err := h.round(ctx); err != nil {
+	s = s.With(unattended{s.Console, o.Quiet})
+	s.Policies.Warn = s.Warn
+	h := &healer{session: s, topic: s.Runs.Topic, options: o, report: Report{Did: []Step{}}}
+	j, err := h.round(ctx)
+	if err != nil {
 		return nil, err
 	}
 	if o.DryRun {
-		return &h.report, h.preview(ctx)
+		return &h.report, h.preview(ctx, j)
 	}
 	for steps := h.report.next(); steps != nil; steps = h.report.next() {
 		did := len(h.report.Did)
-		err := h.take(ctx, steps)
-		if ctx.Err() == nil && h.name != "" {
-			h.name = ""
-			err = cmp.Or(err, h.round(ctx))
+		won, err := h.take(ctx, j, steps)
+		if !won || ctx.Err() != nil {
+			return &h.report, err
+		}
+		var failure error
+		if j, failure = h.round(ctx); err != nil || failure != nil {
+			return &h.report, cmp.Or(err, failure)
 		}
 		// Only a step that began no run leaves room for another.
-		if err != nil || h.report.Run != nil || (len(h.report.Did) == did && !h.isResting(steps)) {
-			return &h.report, err
+		seen := j.Memory.sighting(steps[0].cause)
+		isResting := seen != nil && seen.Rests.After(j.Ledger.Now)
+		if h.report.Run != nil || (len(h.report.Did) == did && !isResting) {
+			break
 		}
 	}
 	return &h.report, nil
 }
 
-func (h *healer) isResting(steps []Step) bool {
-	seen := h.State.Healing.Sighting(steps[0].cause)
-	return seen != nil && seen.Rests.After(h.State.Noted)
-}
-
-// round looks, verifies, and tells the other healers what it has seen.
-func (h *healer) round(ctx context.Context) (err error) {
+// round observes, tells the other healers what it has found, and verifies.
+func (h *healer) round(ctx context.Context) (j *judge, err error) {
 	// A killed broker looks up for some seconds, which is no reason to wake anyone.
 	for doubt := (admin.Doubt{}); ; {
-		if err := h.look(ctx, false); err != nil {
-			return err
+		if j, err = h.observe(ctx, false, "", 0); err != nil {
+			return nil, err
 		}
-		if !h.report.NeedsPerson || !h.report.passing || h.options.DryRun || doubt.Lasts(h.Now(), true, admin.WorstLag) {
+		a := h.report.Assessment
+		if !a.NeedsPerson || !a.passing || h.options.DryRun || doubt.Lasts(h.session.Now(), true, admin.WorstLag) {
 			break
 		}
-		if err := h.Sleep(ctx, admin.LongLag); err != nil {
-			return err
+		if err := h.session.Sleep(ctx, admin.LongLag); err != nil {
+			return nil, err
 		}
 	}
-	look := h.report.look
-	news := isNews(look, &h.State.Healing)
-	if h.judge.isOn() && !h.report.blind && !h.options.DryRun && (news || len(look.Faults) > 0 || h.report.next() != nil) {
-		err := h.Note(ctx, func(l *ledger.Ledger) error { return l.Saw(ctx, look, news) })
-		view := h.judge.View
-		view.Cluster, view.Now, view.Unusable = h.State, h.State.Noted, err
-		h.assess(view)
+	if j.isOn() && !h.report.blind && !h.options.DryRun {
+		j = h.remember(ctx, j)
 	}
-	if h.report.Verify = nil; h.State.QuorumLost() { // with the moves unread, every throttle would look stale
-		return nil
+	if h.report.Verify = nil; j.QuorumLost() { // with the moves unread, every throttle would look stale
+		return j, nil
 	}
-	h.report.Verify, err = h.Verify(ctx, runs.VerifyOptions{
-		Seen: h.State, Quiet: h.options.Quiet, PreserveThrottles: h.options.DryRun,
+	h.report.Verify, err = h.session.Verify(ctx, runs.VerifyOptions{
+		Seen: j.observed, Quiet: h.options.Quiet, PreserveThrottles: h.options.DryRun,
 	})
 	if errors.Is(err, cluster.ErrDenied) && h.report.Verify != nil && h.report.NeedsPerson {
-		return nil // the hold names the ACL
+		return j, nil // the report names the ACL
 	}
-	return err
+	return j, err
 }
 
-// look observes and assesses. It reads the moves of a run only where a step could depend on them.
-func (h *healer) look(ctx context.Context, traffic bool) error {
-	noted, began := h.State, h.Now()
-	if err := h.Inspect(ctx, traffic); err != nil {
-		return err
+// observe assesses the cluster as it is. A healer that has won a try gives its name, and how far a broker's clock is
+// ahead of its own. Unlike a person's command it presumes no broker down.
+func (h *healer) observe(ctx context.Context, traffic bool, trier string, skew time.Duration) (*judge, error) {
+	s := h.session
+	var c *cluster.Cluster
+	var err error
+	if traffic {
+		c, err = s.Survey(ctx, true)
+	} else {
+		c, err = s.Observe(ctx, cluster.Everything().WithQuorum())
 	}
-	c := h.State
-	v := View{Cluster: c, Now: h.Now(), Unusable: h.Unusable(), Settings: h.options.Under(c), Trier: h.name}
-	if h.name != "" { // this healer has only just written
-		v.Now = noted.Noted.Add(h.Now().Sub(began))
+	if err == nil {
+		err = s.Policies.Load(ctx, c)
 	}
-	var ids []string
-	for _, run := range c.Runs {
-		anyDown := len(c.UpBrokers()) < len(c.Brokers) || len(c.Healing.Sightings) > 0
-		if !run.IsRestart() && (h.name != "" || anyDown || run.Waiting != "" && !run.Resting || isVacant(run, v)) {
+	if err != nil {
+		return nil, err
+	}
+	v := remembered(c)
+	v.Now, v.Settings, v.Trier = s.Now().Add(skew), h.options.Under(c), trier
+	v.Unusable = cmp.Or(h.topic.Unwritable, s.Policies.Offline)
+	if h.topic.Shunned {
+		v.Unusable = errors.New("KAFKA_RUNS=local keeps this host out of the topic " + cluster.RunsTopic)
+	}
+	if v.Unusable == nil {
+		v.Loaded, v.Unusable = s.Runs.InTopic(ctx, runsToRead(v)...)
+	}
+	return h.assess(v), ctx.Err()
+}
+
+// runsToRead returns those on whose moves a step could depend.
+func runsToRead(v View) (ids []string) {
+	anyFault := len(v.UpBrokers()) < len(v.Brokers) || len(v.Memory.Sightings) > 0
+	for _, run := range v.Runs {
+		if !run.IsRestart() && (v.Trier != "" || anyFault || run.Waiting != "" && !run.Resting || isVacant(run, v)) {
 			ids = append(ids, run.ID)
 		}
 	}
-	for _, veto := range newJudge(v).undone {
-		ids = append(ids, veto.Run)
-	}
-	v.Loaded = map[string]*journal.Run{}
-	for _, id := range ids {
-		var err error
-		if v.Unusable == nil {
-			v.Loaded[id], err = h.Find(ctx, id)
-			v.Unusable = err
+	for _, veto := range v.Restraints.Vetoes {
+		if v.Now.Sub(veto.At) < cluster.Day {
+			ids = append(ids, veto.Run)
 		}
 	}
-	h.assess(v)
-	return ctx.Err()
+	return ids
 }
 
-func (h *healer) assess(v View) {
-	v.Local = h.Now()
-	h.judge = newJudge(v)
-	h.report.ClusterID, h.report.Assessment = v.ID, h.judge.assess()
+func (h *healer) assess(v View) *judge {
+	v.Local = h.session.Now()
+	j := newJudge(v)
+	h.report.ClusterID, h.report.Assessment = v.ID, j.assess()
+	return j
+}
+
+// reassess judges the same observation by the ledger as it now is, and by the time of its last record.
+func (h *healer) reassess(j *judge, unusable error) *judge {
+	h.session.Runs.Show(j.observed)
+	v := remembered(j.observed)
+	v.Now, v.Settings, v.Loaded, v.Unusable = h.topic.State.Now, j.Settings, j.Loaded, unusable
+	return h.assess(v)
+}
+
+// remember writes what the other healers must know. With nothing wrong and nothing new, it sends nothing.
+func (h *healer) remember(ctx context.Context, j *judge) *judge {
+	found, l := h.report.findings, h.topic.Ledger
+	change := func(m *Memory) error {
+		now, epoch := l.State.Now, l.State.Epoch
+		m.learn(j.Ledger.Recent, false)
+		if m.isNews(found) || (m.needsReminder(found, now, epoch) && !m.isTrying(now, l.State.Turn)) {
+			m.see(found, now, epoch)
+		}
+		return nil
+	}
+	restrain := func(r *Restraints) error {
+		r.learn(j.Ledger.Recent, l.State.Now)
+		return nil
+	}
+	changes := ledger.WouldChange(l, memoryNote, change) || ledger.WouldChange(l, restraintsNote, restrain)
+	if !changes && len(found.faults) == 0 && h.report.next() == nil {
+		return j
+	}
+	err := h.topic.Prepare(ctx, j.Cluster, nil)
+	if err == nil {
+		err = cmp.Or(ledger.Update(ctx, l, restraintsNote, restrain), ledger.Update(ctx, l, memoryNote, change))
+	}
+	return h.reassess(j, err)
 }
 
 // preview plans the first step that is due.
-func (h *healer) preview(ctx context.Context) error {
+func (h *healer) preview(ctx context.Context, j *judge) (err error) {
 	steps := h.report.next()
-	if steps == nil || (steps[0].kind != planned && steps[0].kind != replan) {
+	if steps == nil || steps[0].how.plan == nil {
 		return nil
 	}
-	if h.measuresTraffic(steps) {
-		if err := h.look(ctx, true); err != nil {
+	if j.measuresTraffic(steps) {
+		if j, err = h.observe(ctx, true, "", 0); err != nil {
 			return err
 		}
 	}
-	r, err := h.judge.plan(steps)
+	r, err := j.plan(steps)
 	for i, step := range h.report.Steps {
 		switch at := &h.report.Steps[i]; {
 		case !slices.Contains(causesOf(steps), step.cause):
@@ -195,103 +237,4 @@ func (h *healer) preview(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-func (h *healer) measuresTraffic(steps []Step) bool {
-	return steps[0].Remedy == cluster.HealBalance && h.judge.balance().Traffic
-}
-
-// take bids for the steps, and carries them out if it wins and a second look agrees.
-func (h *healer) take(ctx context.Context, steps []Step) error {
-	attempt := ledger.Attempt{Name: ledger.NewName(), Turn: h.State.Healing.Turn, Causes: causesOf(steps)}
-	for _, step := range steps {
-		seen := cmp.Or(h.State.Healing.Sighting(step.cause), &cluster.Sighting{})
-		attempt.Rest = max(attempt.Rest, restAfter(seen.Tries))
-	}
-	try := func(l *ledger.Ledger) error { return l.Try(ctx, attempt) }
-	if err := h.Note(ctx, try); err != nil || h.State.Healing.Trier != attempt.Name {
-		view := h.judge.View
-		view.Cluster, view.Now = h.State, h.State.Noted
-		h.assess(view)
-		return err
-	}
-	turn := h.State.Healing.Turn
-	h.name, attempt.Ended = attempt.Name, true
-	if err := cmp.Or(h.Sleep(ctx, admin.UsualLag), h.look(ctx, h.measuresTraffic(steps))); err != nil {
-		return err
-	}
-	steps = slices.DeleteFunc(slices.Clone(h.report.Steps), func(step Step) bool {
-		return step.State != Due || step.kind != steps[0].kind || !slices.Contains(attempt.Causes, step.cause)
-	})
-	if len(steps) == 0 || h.State.Healing.Turn != turn {
-		attempt.Rest = 0
-		return h.Note(ctx, try)
-	}
-	problem, err := h.carryOut(ctx, steps, turn, &attempt)
-	if h.report.Run != nil || ctx.Err() != nil {
-		return err
-	}
-	if problem = cmp.Or(problem, err); problem != nil {
-		attempt.Problem = problem.Error()
-	}
-	return h.Note(ctx, try)
-}
-
-// carryOut takes the steps. Where no run comes of them, it completes the attempt, and may return a problem.
-func (h *healer) carryOut(
-	ctx context.Context, steps []Step, turn int64, attempt *ledger.Attempt,
-) (problem, err error) {
-	var outcome runs.Outcome
-	step, own := steps[0], true
-	switch step.kind {
-	case tend:
-		if h.Tend(ctx); runs.Untended(h.State) {
-			return errors.New("the cluster did not take the change"), nil
-		}
-	case withdraw:
-		err = h.Withdraw(ctx, step.run)
-	case carryOn:
-		own = h.judge.standing(step.run).Remedy.IsOwn()
-		outcome, err = h.CarryOn(ctx, step.run)
-	default:
-		r, problem := exit.UnlessInterrupted(ctx, func() (remedy, error) { return h.judge.plan(steps) })
-		switch own = r.header.Remedy.IsOwn(); {
-		case problem != nil:
-			return problem, nil
-		case r.Review == nil:
-			attempt.Rest, attempt.Settled = time.Hour, !r.partial
-			return nil, nil
-		}
-		h.Say("%s.", r.header.Request)
-		if err = h.Preview(r.Review); err == nil {
-			outcome, err = h.Begin(ctx, r.header, r.Review, turn)
-		}
-	}
-	if kind := exit.KindOf(err); kind == exit.RunActive || kind == exit.Changed || errors.Is(err, ledger.ErrReplaced) {
-		attempt.Rest = 0
-		return nil, nil // another host has it
-	}
-	if h.report.Run = outcome.Run; err == nil || outcome.Run != nil {
-		h.report.Did = append(h.report.Did, steps...)
-	}
-	// A healer's own run that cannot go on must not stand in the way: its cause gets another try, with a new plan.
-	if own && err != nil && ctx.Err() == nil && exit.KindOf(err) != exit.Journal {
-		if id := cmp.Or(outcome.Run, &journal.Summary{ID: step.run}).ID; id != "" {
-			_ = h.Withdraw(ctx, id) // else the next healer carries it on, and does the same
-		}
-	}
-	return nil, err
-}
-
-// Snooze holds back every host's healer for that long, or with 0 lets them go. It returns the end by a broker's clock.
-func Snooze(ctx context.Context, s *runs.Session, span time.Duration) (time.Time, error) {
-	u := s.Unattended(func() bool { return true })
-	var err error
-	if u.State, err = u.Observe(ctx, admin.ThrottleScope()); err == nil {
-		err = u.Note(ctx, func(l *ledger.Ledger) error { return l.Snooze(ctx, span) })
-	}
-	if err != nil {
-		return time.Time{}, err
-	}
-	return u.State.Healing.SnoozedUntil, nil
 }

@@ -102,7 +102,7 @@ func TestWithNoPolicyOrInADryRunItOnlyTalks(t *testing.T) {
 	s.Want("topics", len(s.Topics), 1)
 
 	s.apply(repairs)
-	s.cron(5*minute, 29*minute)
+	s.cron(5*minute, 24*minute)
 	s.healOn(0, func(o *heal.Options) { o.DryRun = true }).Exits(exit.OK)
 	s.healOn(0, func(o *heal.Options) { o.Rate, o.DryRun = 1, true }).Exits(exit.OK, "broker 4 is dead")
 	s.Want("copies", s.Submitted, "[]")
@@ -111,7 +111,7 @@ func TestWithNoPolicyOrInADryRunItOnlyTalks(t *testing.T) {
 func TestASnoozeHoldsEveryHostBack(t *testing.T) {
 	s := newSite(t, 1, 6, repairs)
 	s.do(func(ctx context.Context, session *runs.Session) error {
-		_, err := heal.Snooze(ctx, session, 2*time.Hour)
+		_, err := heal.Snooze(ctx, session.Admin, session.Runs.Topic, 2*time.Hour)
 		return err
 	}).Exits(exit.OK)
 	s.Fence(4)

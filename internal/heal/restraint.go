@@ -7,9 +7,10 @@ import (
 
 	"kafka/internal/cluster"
 	"kafka/internal/formats/units"
+	"kafka/internal/ledger"
 	"kafka/internal/lists"
-	"kafka/internal/runs/ledger"
 	"kafka/internal/runs/marker"
+	"kafka/internal/runs/store"
 )
 
 // restrain returns an assessment with only the reason to do nothing at all, if there is one.
@@ -20,11 +21,11 @@ func (j *judge) restrain() (a Assessment) {
 		a.passing = !errors.Is(doubt, cluster.ErrDenied)
 	}
 	// Planned work comes first: a rack that is down for it alarms nobody.
-	switch h := j.Healing; {
+	switch h := j.Restraints; {
 	case len(j.Runs) > 0 && j.Runs[0].IsRestart():
 		restart := j.Runs[0]
 		a.Hold, a.passing = "the rolling restart, "+restart.String()+", is unfinished", false
-		if a.NeedsPerson = restart.Neglected >= ledger.Patience; a.NeedsPerson {
+		if a.NeedsPerson = restart.Neglected >= store.Patience; a.NeedsPerson {
 			a.Hold += ", and no process has held it for " + units.Duration(restart.Neglected) +
 				"; carry on with kafka restart --resume, or end it with kafka cancel --all"
 		}
@@ -94,8 +95,8 @@ func (j *judge) disaster() string {
 	return ""
 }
 
-// wayForRepair says what keeps a repair from going ahead of the unfinished runs.
-func (j *judge) wayForRepair(step Step) (state, why string) {
+// obstacleToRepair says what keeps a repair from going ahead of the unfinished runs.
+func (j *judge) obstacleToRepair(step Step) (state, why string) {
 	if marked := marker.Marked(j.Cluster); len(marked) > 0 {
 		return NeedsPerson, marked[0].String() + " is kept on that host, where it cannot be told to give way; " +
 			"stop it with kafka cancel --all"

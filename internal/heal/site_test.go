@@ -70,15 +70,16 @@ func (s *site) apply(text string) {
 		if s.policy, err = policy.Parse("policy.yaml", []byte(text)); err != nil {
 			return err
 		}
-		if err := session.Survey(ctx, false); err != nil {
-			return err
-		}
-		session.State.Policy = s.policy
-		review, err := session.Policies.Review(ctx, session.State)
+		c, err := session.Survey(ctx, false)
 		if err != nil {
 			return err
 		}
-		return session.Policies.Store(ctx, session.State, review.Change, policies.Stored{User: "ops"})
+		c.Policy = s.policy
+		review, err := session.Policies.Review(ctx, c)
+		if err != nil {
+			return err
+		}
+		return session.Policies.Store(ctx, c, review.Change, policies.Stored{User: "ops"})
 	}).Exits(exit.OK)
 }
 
@@ -91,7 +92,7 @@ func (s *site) do(work func(context.Context, *runs.Session) error) *simhost.Proc
 
 func (s *site) reassign(o planner.Options, change func(*runs.Options)) *simhost.Process {
 	o.Tolerance = runs.DefaultTolerance
-	job := runs.Job{Words: "by hand", Planning: o, Options: pace}
+	job := runs.Job{Words: fmt.Sprint(o), Planning: o, Options: pace}
 	change(&job.Options)
 	return s.do(func(ctx context.Context, session *runs.Session) error {
 		_, err := session.Reassign(ctx, job)
@@ -144,7 +145,7 @@ func (s *site) history() (lines []string) {
 
 func (s *site) runs() (all []journal.Summary) {
 	s.do(func(ctx context.Context, session *runs.Session) error {
-		all, _ = session.History(ctx, "") // there may be no topic
+		all, _ = session.Runs.History(ctx, "") // there may be no topic
 		return nil
 	}).Finish()
 	return all

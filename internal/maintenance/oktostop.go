@@ -2,7 +2,6 @@ package maintenance
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -10,7 +9,7 @@ import (
 	"kafka/internal/cluster"
 	"kafka/internal/exit"
 	"kafka/internal/lists"
-	"kafka/internal/runs"
+	"kafka/internal/runs/admin"
 )
 
 // StopOptions name the nodes to stop: by id, or all brokers of a rack.
@@ -22,8 +21,8 @@ type StopOptions struct {
 	MaxWait time.Duration
 }
 
-// OKToStop says whether the nodes can stop now. A yes takes two looks. It reserves nothing.
-func OKToStop(ctx context.Context, s *runs.Session, o StopOptions) (*Verdict, error) {
+// OKToStop says whether the nodes can stop now. A yes takes two observations. It reserves nothing.
+func OKToStop(ctx context.Context, a admin.Admin, say func(string, ...any), o StopOptions) (*Verdict, error) {
 	limit := o.MaxWait
 	if o.Wait && limit == 0 {
 		limit = -1
@@ -32,7 +31,7 @@ func OKToStop(ctx context.Context, s *runs.Session, o StopOptions) (*Verdict, er
 	var refusal error
 	ctx, refuse := context.WithCancel(ctx)
 	defer refuse()
-	w := watch{Session: s}
+	w := watch{admin: a, say: say}
 	err := w.await(ctx, limit, 2, func(seen sight) string {
 		nodes, err := o.resolve(seen.Cluster)
 		if refusal = err; err == nil {
@@ -49,9 +48,9 @@ func OKToStop(ctx context.Context, s *runs.Session, o StopOptions) (*Verdict, er
 		return nil, refusal
 	case verdict != nil && verdict.Answer == Never:
 		return verdict, nil
-	case errors.Is(err, errGaveUp) && (verdict == nil || verdict.OK):
-		return nil, exit.Unreachable.Errorf("gave up waiting: %s", w.obstacle)
-	case err != nil && !errors.Is(err, errGaveUp):
+	case hasGivenUp(err) && (verdict == nil || verdict.OK):
+		return nil, exit.Unreachable.Wrap(err)
+	case err != nil && !hasGivenUp(err):
 		return nil, err
 	}
 	return verdict, nil

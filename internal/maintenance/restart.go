@@ -12,6 +12,7 @@ import (
 	"kafka/internal/cluster"
 	"kafka/internal/exit"
 	"kafka/internal/formats/units"
+	"kafka/internal/ledger"
 	"kafka/internal/runs"
 	"kafka/internal/runs/admin"
 	"kafka/internal/runs/journal"
@@ -59,27 +60,35 @@ type Restart struct {
 // Roll previews a rolling restart, asks, and carries it out, or carries on the one that is unfinished.
 // It returns nil where there is none to resume. Once the restart has begun, a result comes beside any error.
 func Roll(ctx context.Context, s *runs.Session, nodes Nodes, o RestartOptions) (*Restart, error) {
-	r := &roller{watch: watch{Session: s}, nodes: nodes, RestartOptions: o}
-	if err := r.look(ctx); err != nil {
-		return nil, err
-	}
+	r, topic := &roller{watch: watch{admin: s.Admin, say: s.Say}, nodes: nodes, RestartOptions: o}, s.Runs.Topic
+	seen, err := r.observe(ctx)
 	// The node that an earlier process stopped may have led the topic, which then needs a moment to elect another.
-	for until := s.Now().Add(admin.WorstLag); s.State.RunsUnread != nil && s.Now().Before(until); {
-		if err := cmp.Or(s.Sleep(ctx, time.Second), r.look(ctx)); err != nil {
-			return nil, err
+	for until := s.Now().Add(admin.WorstLag); err == nil && seen.RunsUnread != nil && s.Now().Before(until); {
+		if err = s.Sleep(ctx, time.Second); err == nil {
+			seen, err = r.observe(ctx)
 		}
 	}
-	makesTopic, err := s.CheckTopic(ctx, "a rolling restart", nil)
+	if err == nil {
+		err = topic.Check(ctx, seen.Cluster, "a rolling restart", nil)
+	}
 	if err != nil {
 		return nil, err
 	}
-	roll, id, err := r.choose(ctx)
+	roll, id, err := r.choose(seen)
 	if err != nil || roll == nil {
 		return nil, err
 	}
-	result := r.plan(*roll, makesTopic)
+	var vacancy ledger.Vacancy
+	r.Force = r.Force || (id != "" && ledger.Decode[restartSettings](topic.Terms(id).Settings).Forced)
+	if id != "" && !o.DryRun {
+		if vacancy, err = topic.AwaitVacancy(ctx, id, s.Say); err != nil {
+			return nil, err
+		}
+	}
+	result := plan(seen, *roll, !topic.Exists)
 	result.ID = id
-	if err := cmp.Or(s.State.Configs.Denied, s.CheckRestart(ctx, id, *roll)); err != nil {
+	free := s.CheckFree(ctx, seen.Cluster, id, journal.Settings{Throttle: journal.ThrottleOff})
+	if err := cmp.Or(seen.Configs.Denied, free); err != nil {
 		return nil, err
 	}
 	if o.Preview(result); len(result.Unspared) > 0 && !r.Force {
@@ -93,43 +102,46 @@ func Roll(ctx context.Context, s *runs.Session, nodes Nodes, o RestartOptions) (
 		return nil, err
 	}
 	if id == "" {
-		r.run, err = s.BeginRestart(ctx, o.request(), *roll, r.Force)
+		r.run, err = openRecord(ctx, topic, seen.Cluster, o.request(), *roll, restartSettings{r.Force})
 	} else {
-		r.run, err = s.TakeRestart(ctx, id, r.Force)
+		r.run, err = takeRecord(ctx, topic.Ledger, id, vacancy, restartSettings{r.Force})
 	}
 	if err != nil {
 		return nil, err
 	}
-	defer r.run.Close(ctx)
+	defer r.run.close(ctx)
+	if id == "" {
+		s.Tend(ctx, seen.Cluster, r.run.holder.Fenced())
+	}
 	result.State, err = r.carryOut(ctx)
-	result.ID, result.Done = r.run.ID, r.run.Roll.Done
+	result.ID, result.Done = r.run.opening.ID, r.run.roll.Done
 	return result, err
 }
 
 // choose returns the roll to carry out, and its id if that is an unfinished one's.
-func (r *roller) choose(ctx context.Context) (roll *cluster.Roll, id string, err error) {
-	run, forced := r.UnfinishedRestart()
-	asksForAny := r.Resume && r.Nodes == nil && !r.ByRack
+func (o RestartOptions) choose(seen sight) (roll *cluster.Roll, id string, err error) {
+	at := slices.IndexFunc(seen.Runs, cluster.Run.IsRestart)
 	switch {
-	case run == nil && r.Resume:
+	case at < 0 && o.Resume:
 		return nil, "", nil
-	case run == nil:
-		roll, err := sight{Cluster: r.State}.newRoll(r.Nodes, r.ByRack)
+	case at < 0:
+		roll, err := seen.newRoll(o.Nodes, o.ByRack)
+		if len(roll.Nodes)+len(roll.Absent) > mostNodes {
+			err = exit.Refuse("a restart takes at most %d nodes; name fewer with --brokers", mostNodes)
+		}
 		return &roll, "", err
-	case !asksForAny && run.Request != r.request():
+	}
+	run, asksForAny := seen.Runs[at], o.Resume && o.Nodes == nil && !o.ByRack
+	if !asksForAny && run.Request != o.request() {
 		return nil, "", exit.RunActive.Errorf("%s (%s) is unfinished; carry it on with %s, "+
 			"or end it with kafka cancel --all", run, run.Request, cluster.ResumeRestart)
 	}
-	if r.Force = r.Force || forced; !r.DryRun {
-		err = r.AwaitRestart(ctx, run.ID)
-	}
-	return run.Restart, run.ID, err
+	return run.Restart, run.ID, checkRoll(run.ID, *run.Restart)
 }
 
-func (r *roller) plan(roll cluster.Roll, makesTopic bool) *Restart {
-	seen := sight{Cluster: r.State}
+func plan(seen sight, roll cluster.Roll, makesTopic bool) *Restart {
 	result := &Restart{
-		ClusterID: r.State.ID, Order: append([][]Node{}, seen.turns(roll, true, len(roll.Nodes))...), Done: roll.Done,
+		ClusterID: seen.ID, Order: append([][]Node{}, seen.turns(roll, true, len(roll.Nodes))...), Done: roll.Done,
 		Unspared: append([]string{}, seen.unspared(roll.Left())...), Notes: []string{},
 	}
 	note := func(format string, args ...any) { result.Notes = append(result.Notes, fmt.Sprintf(format, args...)) }
@@ -152,23 +164,21 @@ func (r *roller) carryOut(ctx context.Context) (journal.State, error) {
 	r.heed = r.heedOrders
 	err := r.roll(ctx)
 	if err == nil {
-		r.heed = nil
-		err = r.await(ctx, r.MaxWait, 1, func(sight) string { return textOf(r.run.End(ctx, journal.Finished)) })
+		r.heed, r.run.waiting = nil, ""
+		err = r.await(ctx, r.MaxWait, 1, func(sight) string { return textOf(r.run.holder.End(ctx, ledger.Done)) })
 	}
 	const advice = "; " + cluster.ResumeRestart + " carries on, and kafka cancel --all ends it"
 	switch {
 	case err == nil:
 		return journal.Finished, nil
 	case errors.Is(err, errCancelled):
-		_ = r.run.End(ctx, journal.Stopped) // the cancel has ended it in the topic
-		if begun := r.run.Roll.Begun; len(begun) > 0 {
+		_ = r.run.holder.End(ctx, ledger.Cancelled) // the cancel has ended it in the topic
+		if begun := r.run.roll.Begun; len(begun) > 0 {
 			err = fmt.Errorf("%w; see that node %s comes back", err, units.IDs(begun))
 		}
 		return journal.Stopped, exit.Stuck.Wrap(err)
 	case ctx.Err() != nil:
 		return journal.Unfinished, exit.With(exit.Interrupted, errors.New("interrupted"+advice))
-	case errors.Is(err, errGaveUp):
-		err = fmt.Errorf("gave up waiting: %s", r.obstacle)
 	}
 	return journal.Unfinished, exit.With(exit.NeedsPerson, fmt.Errorf("the restart has halted: %w"+advice, err))
 }

@@ -81,7 +81,8 @@ func TestUndoTakesARetirementBack(t *testing.T) {
 	s.RunUntil("the drain to begin", func() bool { return len(s.Submitted) > 1 })
 	s.host().Start(func(ctx context.Context, session *runs.Session, p *simhost.Process) error {
 		_, err := maintenance.Unretire(ctx, session, p.Actor, []int32{6}, false)
-		s.Want("marks", func() int { marks, _ := session.Retirements(); return len(marks) }(), 0)
+		c, _ := session.Observe(ctx, cluster.Everything())
+		s.Want("marks", c.Retiring, "[]")
 		return err
 	}).Exits(exit.OK)
 	drain.Exits(exit.NeedsPerson)

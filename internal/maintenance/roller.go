@@ -11,7 +11,6 @@ import (
 	"kafka/internal/cluster"
 	"kafka/internal/formats/units"
 	"kafka/internal/lists"
-	"kafka/internal/runs"
 )
 
 const (
@@ -29,29 +28,30 @@ type roller struct {
 	watch
 	RestartOptions
 	nodes Nodes
-	run   *runs.Restart
+	run   *record
 	// blocked says why the topic lets no node stop now.
 	blocked string
 }
 
-func (r *roller) heedOrders(ctx context.Context, obstacle string) (hold bool, err error) {
-	orders, err := r.run.Orders(ctx, r.State, obstacle)
+func (r *roller) heedOrders(ctx context.Context, c *cluster.Cluster, obstacle string) (paused bool, err error) {
+	orders, err := r.run.orders(ctx, c, obstacle)
 	if orders.Stop {
 		return false, errCancelled
 	}
 	r.blocked = cmp.Or(orders.Blocked, orders.Paused)
-	if hold = orders.Paused != "" && len(r.run.Roll.Begun) == 0; hold {
+	paused = orders.Paused != "" && len(r.run.roll.Begun) == 0
+	if paused {
 		r.sayWaiting(orders.Paused)
 	}
-	return hold, err
+	return paused, err
 }
 
 func (r *roller) roll(ctx context.Context) (err error) {
-	if roll := r.run.Roll; len(roll.Begun) > 0 && !roll.Went {
+	if roll := r.run.roll; len(roll.Begun) > 0 && !roll.Went {
 		err = r.recover(ctx)
 	}
-	for err == nil && len(r.run.Roll.Left()) > 0 {
-		if len(r.run.Roll.Begun) == 0 {
+	for err == nil && len(r.run.roll.Left()) > 0 {
+		if len(r.run.roll.Begun) == 0 {
 			err = r.stopNext(ctx)
 		}
 		if err == nil {
@@ -64,15 +64,14 @@ func (r *roller) roll(ctx context.Context) (err error) {
 // recover is for a turn whose command may not have been run, or not to its end. Nodes that are up wait their turn
 // again. For those that stay down it runs the command now, which costs nothing more.
 func (r *roller) recover(ctx context.Context) error {
-	var down []int32
+	var turn []Node
 	err := r.await(ctx, strayTime, 1, func(s sight) string {
-		down = s.away(r.run.Roll.Begun)
-		return "an earlier command for node " + units.IDs(r.run.Roll.Begun) + " may still be running"
+		turn = lists.Map(s.away(r.run.roll.Begun), func(id int32) Node { return s.node(r.run.roll, id) })
+		return "an earlier command for node " + units.IDs(r.run.roll.Begun) + " may still be running"
 	})
-	if !errors.Is(err, errGaveUp) {
+	if !hasGivenUp(err) {
 		return err
 	}
-	turn := lists.Map(down, func(id int32) Node { return sight{Cluster: r.State}.node(r.run.Roll, id) })
 	if r.begin(ctx, turn); len(turn) == 0 {
 		return nil
 	}
@@ -81,21 +80,21 @@ func (r *roller) recover(ctx context.Context) error {
 
 // begin records the nodes whose command is about to be run, and reports whether it may be.
 func (r *roller) begin(ctx context.Context, turn []Node) bool {
-	roll := r.run.Roll
+	roll := r.run.roll
 	roll.Begun, roll.Went, roll.Places = idsOf(turn), false, map[int32]cluster.Place{}
 	for _, n := range turn {
 		roll.Places[n.ID] = n.Place
 	}
-	return r.run.Record(ctx, roll)
+	return r.run.advance(ctx, roll)
 }
 
 // stopNext waits until the next nodes can stop, and runs their command.
 func (r *roller) stopNext(ctx context.Context) error {
-	for began := r.Now(); ; {
+	for began := r.admin.Now(); ; {
 		var turn []Node
-		if err := r.await(ctx, max(r.MaxWait-r.Now().Sub(began), time.Nanosecond), 2, func(s sight) string {
-			turn = s.turns(r.run.Roll, r.Force, 1)[0]
-			return cmp.Or(s.whyNotStop(r.run.Roll, idsOf(turn), r.Force), r.blocked)
+		if err := r.await(ctx, max(r.MaxWait-r.admin.Now().Sub(began), time.Nanosecond), 2, func(s sight) string {
+			turn = s.turns(r.run.roll, r.Force, 1)[0]
+			return cmp.Or(s.whyNotStop(r.run.roll, idsOf(turn), r.Force), r.blocked)
 		}); err != nil {
 			return err
 		}
@@ -106,7 +105,7 @@ func (r *roller) stopNext(ctx context.Context) error {
 			return r.command(ctx, turn, tethers)
 		}
 		release()
-		if r.begin(ctx, nil); r.Now().Sub(began) >= r.MaxWait && r.blocked == "" {
+		if r.begin(ctx, nil); r.admin.Now().Sub(began) >= r.MaxWait && r.blocked == "" {
 			return cmp.Or(err, errors.New("the topic "+cluster.RunsTopic+" does not take its records"))
 		}
 	}
@@ -121,7 +120,7 @@ func (r *roller) tether(ctx context.Context, turn []Node) (map[int32]func() bool
 		} else if n.Broker {
 			return nil, fmt.Errorf("cannot hold a connection to broker %d: %w", n.ID, err)
 		} else {
-			r.Say("Controller %d cannot be reached from here, so its command is trusted to restart it.", n.ID)
+			r.say("Controller %d cannot be reached from here, so its command is trusted to restart it.", n.ID)
 		}
 	}
 	return tethers, nil
@@ -129,8 +128,8 @@ func (r *roller) tether(ctx context.Context, turn []Node) (map[int32]func() bool
 
 // command runs the command for each node at once, and sees that those with a tether have really gone.
 func (r *roller) command(ctx context.Context, turn []Node, tethers map[int32]func() bool) error {
-	roll := r.run.Roll
-	r.Say("Restarting node %s (%d of %d done).", units.IDs(roll.Begun), len(roll.Done), len(roll.Nodes))
+	roll := r.run.roll
+	r.say("Restarting node %s (%d of %d done).", units.IDs(roll.Begun), len(roll.Done), len(roll.Nodes))
 	commands := lists.Map(turn, r.Start)
 	var failure error
 	err := r.await(ctx, r.MaxWait, 1, func(sight) (obstacle string) {
@@ -159,19 +158,19 @@ func (r *roller) command(ctx context.Context, turn []Node, tethers map[int32]fun
 		})
 	}
 	if roll.Went = true; err == nil {
-		r.run.Record(ctx, roll) // a later word carries it if this one fails
+		r.run.advance(ctx, roll) // a later word carries it if this one fails
 	}
 	return err
 }
 
 // bringBack waits until the nodes of this turn are in sync, and gives them back the partitions that they should lead.
 func (r *roller) bringBack(ctx context.Context) error {
-	roll := r.run.Roll
+	roll := r.run.roll
 	if err := r.await(ctx, r.MaxWait, 2, func(s sight) string {
 		if why := s.whyNotBack(roll.Begun); why != "" {
 			return why
 		}
-		election, err := r.run.ElectLeaders(ctx, s.Cluster, s.unled(roll.Begun), false)
+		election, err := r.run.holder.Fenced().ElectLeaders(ctx, s.Cluster, s.unled(roll.Begun), false)
 		if err == nil && len(election.Failed) > 0 {
 			return "the election fails for " + cluster.GroupSetbacks(election.Failed)[0].String()
 		}
@@ -179,8 +178,8 @@ func (r *roller) bringBack(ctx context.Context) error {
 	}); err != nil {
 		return err
 	}
-	r.Say("Node %s is back and in sync.", units.IDs(roll.Begun))
+	r.say("Node %s is back and in sync.", units.IDs(roll.Begun))
 	roll.Done, roll.Begun, roll.Went, roll.Places = slices.Concat(roll.Done, roll.Begun), nil, false, nil
-	r.run.Record(ctx, roll) // no other node stops until the topic has it
+	r.run.advance(ctx, roll) // no other node stops until the topic has it
 	return nil
 }

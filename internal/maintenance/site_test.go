@@ -128,7 +128,7 @@ func (s *site) restart(h *simhost.Host, o maintenance.RestartOptions) *simhost.P
 
 func (s *site) okToStop(o maintenance.StopOptions) (verdict *maintenance.Verdict, p *simhost.Process) {
 	p = s.host().Start(func(ctx context.Context, session *runs.Session, _ *simhost.Process) (err error) {
-		verdict, err = maintenance.OKToStop(ctx, session, o)
+		verdict, err = maintenance.OKToStop(ctx, session.Admin, session.Say, o)
 		return err
 	}).Finish()
 	return verdict, p

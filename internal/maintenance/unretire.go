@@ -8,28 +8,31 @@ import (
 	"kafka/internal/exit"
 	"kafka/internal/formats/units"
 	"kafka/internal/lists"
+	"kafka/internal/marks"
 	"kafka/internal/runs"
 )
 
 // Unretire takes a retirement back: the cordon, the drain and the mark. Replicas that have left stay where they are.
 func Unretire(ctx context.Context, s *runs.Session, nodes Nodes, ids []int32, dryRun bool) (*Retirement, error) {
-	r, err := newRetirer(ctx, s, nodes, ids)
+	r, seen, err := newRetirer(ctx, s, nodes, ids)
 	if err != nil {
 		return nil, err
 	}
-	if _, err := s.CheckTopic(ctx, "a retirement", nil); err != nil {
+	if err := s.Runs.Topic.Check(ctx, seen.Cluster, "a retirement", nil); err != nil {
 		return nil, err
 	}
-	edits, err := r.uncordon(ctx)
+	edits, err := r.uncordon(ctx, seen)
 	if err != nil {
 		return nil, err
 	}
-	marked := lists.Filter(r.ids, func(id int32) bool { return slices.Contains(s.State.Retiring, id) })
-	s.State = nil
-	if err := s.OpenWithPolicy(ctx, false); err != nil {
+	marked := lists.Filter(r.ids, func(id int32) bool { return slices.Contains(seen.Retiring, id) })
+	if err := s.Policies.Load(ctx, seen.Cluster); err != nil {
 		return nil, err
 	}
-	drain, plan := s.Drain(marked)
+	drain, plan, err := s.Drain(ctx, seen.Cluster, marked)
+	if err != nil {
+		return nil, err
+	}
 	var steps []string
 	if len(edits) > 0 {
 		steps = append(steps, "lift the cordon")
@@ -41,7 +44,7 @@ func Unretire(ctx context.Context, s *runs.Session, nodes Nodes, ids []int32, dr
 		steps = append(steps, "drop the mark of "+units.Brokers(marked))
 	}
 	for _, id := range r.ids {
-		if s.State.Policy != nil && slices.Contains(s.State.Policy.Retired, id) {
+		if seen.Policy != nil && slices.Contains(seen.Policy.Retired, id) {
 			r.note("the policy still lists broker %d as retired", id)
 		}
 	}
@@ -60,15 +63,14 @@ func Unretire(ctx context.Context, s *runs.Session, nodes Nodes, ids []int32, dr
 		return nil, err
 	}
 	if drain != "" {
-		s.Console, s.State = &agreed{Console: s.Console}, nil
-		cancelled, err := s.Cancel(ctx, runs.CancelOptions{Plan: plan})
+		cancelled, err := s.With(&agreed{Console: s.Console}).Cancel(ctx, runs.CancelOptions{Plan: plan})
 		if err != nil {
 			return nil, err
 		}
 		s.Cancelled(cancelled.Cancelled)
 	}
 	if len(marked) > 0 {
-		err = s.Unmark(ctx, marked, false)
+		err = r.unmark(ctx, marked, false)
 	}
 	if err == nil {
 		r.result.Restored = r.ids
@@ -77,14 +79,14 @@ func Unretire(ctx context.Context, s *runs.Session, nodes Nodes, ids []int32, dr
 }
 
 // uncordon returns the edits that put back what retire has changed, also for a new broker with a retired one's id.
-func (r *retirer) uncordon(ctx context.Context) (edits []cluster.ConfigEdit, err error) {
-	marks, gone := r.Retirements()
+func (r *retirer) uncordon(ctx context.Context, seen sight) (edits []cluster.ConfigEdit, err error) {
+	all := marks.Of(seen.Cluster)
 	for _, id := range r.ids {
-		mark, marked := marks[id]
-		if mark.Cordon == nil && (marked || !slices.Contains(gone, id)) {
+		mark, marked := all.Retiring[id]
+		if mark.Cordon == nil && (marked || !slices.Contains(all.Gone, id)) {
 			continue
 		}
-		if !r.State.Answers(id) {
+		if !seen.Answers(id) {
 			return nil, exit.Unsafe.Errorf("nothing changed, since only broker %d itself can lift its cordon; start it", id)
 		}
 		own, _, err := r.nodes.Cordon(ctx, id)

@@ -10,12 +10,12 @@ import (
 	"kafka/internal/exit"
 	"kafka/internal/formats/units"
 	"kafka/internal/lists"
-	"kafka/internal/runs"
+	"kafka/internal/runs/admin"
 )
 
 const (
-	// betweenLooks outlasts the time for which a killed voter looks caught up, and lets a sound one fetch twice.
-	betweenLooks = 1600 * time.Millisecond
+	// betweenObservations outlasts the time for which a killed voter looks caught up, and lets a sound one fetch twice.
+	betweenObservations = 1600 * time.Millisecond
 	// longestPause is for a cluster that takes long to observe. A restart's claim must be renewed within its lease.
 	longestPause = 8 * time.Second
 	// sayEvery is the least time between two lines of progress.
@@ -30,71 +30,74 @@ type Nodes interface {
 	Unregister(ctx context.Context, id int32) error
 }
 
-// errGaveUp ends a wait that has reached its limit.
-var errGaveUp = errors.New("gave up")
+// gaveUp ends a wait that has reached its limit. It is what was still awaited.
+type gaveUp string
 
-// watch looks at a cluster whose nodes come and go.
+func (g gaveUp) Error() string { return "gave up waiting: " + string(g) }
+
+func hasGivenUp(err error) bool { return errors.As(err, new(gaveUp)) }
+
+// watch observes a cluster whose nodes come and go.
 type watch struct {
-	*runs.Session
-	// heed, unless nil, is told after each look what is awaited. While it says hold, no wait runs out.
-	heed func(ctx context.Context, obstacle string) (hold bool, err error)
-	// obstacle is what the latest wait was still waiting for.
-	obstacle string
-	said     string
-	saidAt   time.Time
+	admin admin.Admin
+	say   func(format string, args ...any)
+	// heed, unless nil, is told after each observation what is awaited. While it says paused, no wait runs out.
+	heed   func(ctx context.Context, c *cluster.Cluster, obstacle string) (paused bool, err error)
+	said   string
+	saidAt time.Time
 }
 
-func (w *watch) look(ctx context.Context) error {
-	c, err := w.Observe(ctx, cluster.Everything().WithQuorum())
-	if err == nil {
-		w.State = c
-	}
-	return err
+func (w *watch) observe(ctx context.Context) (sight, error) {
+	c, err := w.admin.Observe(ctx, cluster.Everything().WithQuorum())
+	return sight{Cluster: c}, err
 }
 
-// await returns once obstacle has found none in that many looks running. It gives up at the first obstacle after
+// await returns once obstacle has found none in that many observations running. It gives up at the first obstacle after
 // limit, unless that is negative. A cluster that does not answer is an obstacle too.
-func (w *watch) await(ctx context.Context, limit time.Duration, looks int, obstacle func(sight) string) error {
+func (w *watch) await(ctx context.Context, limit time.Duration, times int, obstacle func(sight) string) error {
 	var earlier *cluster.Quorum
-	for began, clear := w.Now(), 0; ; {
-		asked := w.Now()
-		switch err := w.look(ctx); {
+	latest := &cluster.Cluster{}
+	for began, clear := w.admin.Now(), 0; ; {
+		var why string
+		asked := w.admin.Now()
+		switch seen, err := w.observe(ctx); {
 		case err == nil:
-			w.obstacle, earlier = obstacle(sight{w.State, earlier}), w.State.Quorum
+			seen.earlier = earlier
+			why, earlier, latest = obstacle(seen), seen.Quorum, seen.Cluster
 		case ctx.Err() != nil || limit == 0 || errors.Is(err, cluster.ErrDenied):
 			return err
 		default:
-			w.obstacle, earlier = "the cluster does not answer: "+err.Error(), nil
+			why, earlier = "the cluster does not answer: "+err.Error(), nil
 		}
-		took, hold := w.Now().Sub(asked), false
+		took, paused := w.admin.Now().Sub(asked), false
 		if w.heed != nil {
 			var err error
-			if hold, err = w.heed(ctx, w.obstacle); err != nil {
+			if paused, err = w.heed(ctx, latest, why); err != nil {
 				return err
 			}
 		}
-		if clear++; w.obstacle != "" || hold {
+		if clear++; why != "" || paused {
 			clear = 0
 		}
 		switch {
-		case clear >= looks:
+		case clear >= times:
 			return nil
-		case hold:
-			began = w.Now()
-		case w.obstacle != "" && limit >= 0 && w.Now().Sub(began) >= limit:
-			return errGaveUp
+		case paused:
+			began = w.admin.Now()
+		case why != "" && limit >= 0 && w.admin.Now().Sub(began) >= limit:
+			return gaveUp(why)
 		}
-		w.sayWaiting(w.obstacle)
-		if err := w.Sleep(ctx, min(max(betweenLooks, 3*took), longestPause)); err != nil {
+		w.sayWaiting(why)
+		if err := w.admin.Sleep(ctx, min(max(betweenObservations, 3*took), longestPause)); err != nil {
 			return err
 		}
 	}
 }
 
 func (w *watch) sayWaiting(obstacle string) {
-	if obstacle != "" && obstacle != w.said && w.Now().Sub(w.saidAt) >= sayEvery {
-		w.Say("Waiting: %s.", obstacle)
-		w.said, w.saidAt = obstacle, w.Now()
+	if now := w.admin.Now(); obstacle != "" && obstacle != w.said && now.Sub(w.saidAt) >= sayEvery {
+		w.say("Waiting: %s.", obstacle)
+		w.said, w.saidAt = obstacle, now
 	}
 }
 

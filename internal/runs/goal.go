@@ -2,7 +2,6 @@ package runs
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,6 +13,7 @@ import (
 	"kafka/internal/lists"
 	"kafka/internal/planner"
 	"kafka/internal/runs/admin"
+	"kafka/internal/runs/executor"
 	"kafka/internal/runs/journal"
 )
 
@@ -99,14 +99,14 @@ func judgeGoal(g *journal.Goal, left []string) error {
 }
 
 // meetGoal looks at the cluster once a run has ended, and records what the run leaves undone.
-func (s *Session) meetGoal(ctx context.Context, log *journal.Log) error {
-	run := log.Run
-	if run.Goal == nil || run.State == journal.Stopped {
+func meetGoal(ctx context.Context, a admin.Admin, e *executor.Executor) error {
+	run := e.Run
+	if run.Goal == nil {
 		return nil
 	}
 	var left []string
 	scope := cluster.Scope{Logs: cluster.AllLogs}
-	if _, err := s.Await(ctx, scope, admin.LongLag, func(c *cluster.Cluster) bool {
+	if _, err := a.Await(ctx, scope, admin.LongLag, func(c *cluster.Cluster) bool {
 		left = shortOf(run.Goal, c, run.State == journal.Detached)
 		return len(left) == 0 || run.Goal.Budgeted
 	}); err != nil {
@@ -119,5 +119,19 @@ func (s *Session) meetGoal(ctx context.Context, log *journal.Log) error {
 	if verdict != nil && run.State == journal.Finished {
 		event.State = journal.Incomplete
 	}
-	return errors.Join(verdict, s.record(log, event))
+	e.Record(event)
+	return verdict
+}
+
+// Drain returns the unfinished run that is emptying any of these brokers, and its plan.
+func (s *Session) Drain(ctx context.Context, c *cluster.Cluster, ids []int32) (string, []cluster.Assignment, error) {
+	c, known, err := s.current(ctx, c)
+	if err != nil {
+		return "", nil, err
+	}
+	run := s.resumable(c, known, goesFirst(c))
+	if run == nil || run.Goal == nil || len(cluster.Without(ids, run.Goal.EmptyBrokers)) == len(ids) {
+		return "", nil, nil
+	}
+	return run.ID, lists.Map(run.Moves, func(m journal.Move) cluster.Assignment { return m.Target() }), nil
 }

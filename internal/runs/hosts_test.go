@@ -133,7 +133,7 @@ func (h *machine) verify() *process {
 // history returns the state and the moves done of each run in the topic.
 func (h *machine) history() (lines []string) {
 	h.Start(func(ctx context.Context, s *runs.Session, _ *process) error {
-		summaries, err := s.History(ctx, "")
+		summaries, err := s.Runs.History(ctx, "")
 		for _, run := range summaries {
 			lines = append(lines, fmt.Sprint(run.State, " ", run.Done))
 		}

@@ -1,15 +1,14 @@
 package runs
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"reflect"
-	"slices"
-	"strings"
 
 	"kafka/internal/formats/planfile"
 	"kafka/internal/planner"
+	"kafka/internal/runs/journal"
 )
 
 // Files is what some plan files hold.
@@ -29,41 +28,20 @@ type Job struct {
 	Options
 }
 
-// Key is the same when the same thing is asked again, which resumes the run. Journals store it, so it never changes.
+// request is what history shows of the job.
+func (j Job) request() string { return cmp.Or(j.Words, "--rebalance") }
+
+// Key is the same when the same thing is asked again, which resumes the run: the same plan, or the same flags.
 func (j Job) Key() string {
+	text := []byte(j.request())
 	if j.Files != nil {
-		return hash(encode(planfile.Assignments(j.Files.Entries)))
+		text, _ = json.Marshal(planfile.Assignments(j.Files.Entries)) // a plan always encodes
 	}
-	o := j.Planning
-	o.MinFree = 0
-	o.Rebalance = o.Rebalance || encodeOptions(o) == encodeOptions(planner.Options{Tolerance: o.Tolerance})
-	return hash(encodeOptions(o))
-}
-
-// firstOptions are the fields that the first release hashed, in its order. Any other counts only when it is set.
-var firstOptions = strings.Fields(`Topics ExcludeTopics ExcludeInternal Onto Remove Demote RemoveDisks Replace
-	ReplicationFactor LeadersOnly BytesOnly FixRacks Disks Rebalance Traffic IgnoreRacks Tolerance MaxBytes MinFree`)
-
-func encodeOptions(o planner.Options) string {
-	value, names := reflect.ValueOf(o), slices.Clone(firstOptions)
-	for field, set := range value.Fields() {
-		if field.IsExported() && !set.IsZero() && !slices.Contains(names, field.Name) {
-			names = append(names, field.Name)
-		}
-	}
-	slices.Sort(names[len(firstOptions):])
-	for i, name := range names {
-		names[i] = encode(name) + ":" + encode(value.FieldByName(name).Interface())
-	}
-	return "{" + strings.Join(names, ",") + "}"
-}
-
-func encode(value any) string {
-	text, _ := json.Marshal(value) // plans and options always encode
-	return string(text)
-}
-
-func hash(text string) string {
-	sum := sha256.Sum256([]byte(text + "\n"))
+	sum := sha256.Sum256(append(text, '\n'))
 	return hex.EncodeToString(sum[:12])
+}
+
+// isSameAs matches the runs that the job would carry on. Earlier releases made the key of flags in another way.
+func (j Job) isSameAs(key string) func(*journal.Run) bool {
+	return func(run *journal.Run) bool { return run.Key == key || (j.Files == nil && run.Request == j.request()) }
 }

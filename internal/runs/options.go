@@ -8,6 +8,7 @@ import (
 	"kafka/internal/formats/units"
 	"kafka/internal/formats/window"
 	"kafka/internal/runs/journal"
+	"kafka/internal/runs/store"
 )
 
 // The defaults of --tolerance and --min-free, for the commands that lack those flags.
@@ -26,6 +27,8 @@ type Options struct {
 	Resume bool
 	// Queue records the run for someone to resume, and starts nothing.
 	Queue bool
+	// Unattended is set where no person is there. It ends no pause, and leaves a run queued that cannot advance.
+	Unattended *store.Unattended
 }
 
 // Given has a switch for each setting that has a default.

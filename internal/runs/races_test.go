@@ -25,6 +25,8 @@ type stage struct {
 func newStage(t *testing.T) *stage {
 	s := &stage{Simulation: sim.New(t, 1, 4, "/a", "/b")}
 	t.Cleanup(s.KillAll)
+	s.here.topic, s.here.local = s.OwnTopic(cluster.RunsTopic), true
+	s.elsewhere.topic, s.elsewhere.local = s.here.topic, true
 	s.p = s.Add("orders", 900*mb, 0, 1)
 	s.job = jobFor(sketch.Plan("orders-0 4"),
 		journal.Settings{Throttle: journal.ThrottleFixed, Rate: 10 * mb, MaxMoves: 1})
@@ -32,7 +34,11 @@ func newStage(t *testing.T) *stage {
 }
 
 func (s *stage) start() *sim.Actor {
-	return s.Spawn(0, func(a *sim.Actor) { _, _ = s.here.session(a).Reassign(context.Background(), s.job) })
+	return s.Spawn(0, func(a *sim.Actor) {
+		session := s.here.session(a)
+		defer session.Runs.Dir.(*sim.Dir).Unlock()
+		_, _ = session.Reassign(context.Background(), s.job)
+	})
 }
 
 func (s *stage) kill(run *sim.Actor) {

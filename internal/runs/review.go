@@ -22,7 +22,6 @@ import (
 	"kafka/internal/planner"
 	"kafka/internal/runs/executor"
 	"kafka/internal/runs/journal"
-	"kafka/internal/runs/marker"
 	"kafka/internal/runs/progress"
 )
 
@@ -251,23 +250,27 @@ func (r *Review) consent(settings journal.Settings) journal.Settings {
 }
 
 // preview checks and shows a plan, and fails unless it may run.
-func (s *Session) preview(ctx context.Context, p *proposal, o Options) (*Review, error) {
-	r, err := p.review(s.State, o)
+func (s *Session) preview(ctx context.Context, c *cluster.Cluster, p *proposal, o Options) (*Review, error) {
+	r, err := p.review(c, o)
 	if err != nil {
 		return nil, err
 	}
-	s.noteCreation(ctx, r, o)
-	s.noteWindows(r, o.Settings)
+	t := s.Runs.Topic
+	if !t.Exists && !o.Detach && r.Partitions > 0 && t.Check(ctx, c, "the run", nil) == nil {
+		r.Notes = append(r.Notes, "the run makes the topic "+cluster.RunsTopic+
+			", so that every host can see, pause and take it over; KAFKA_RUNS=local keeps it on this host")
+	}
+	r.noteWindows(s.Now(), o.Settings)
 	return r, cmp.Or(s.Preview(r), r.verdict(o.Forced))
 }
 
 // noteWindows adds to a review when its moves may start, and counts the closed hours.
-func (s *Session) noteWindows(r *Review, settings journal.Settings) {
+func (r *Review) noteWindows(now time.Time, settings journal.Settings) {
 	windows, err := window.Parse(settings.Windows)
 	if len(settings.Windows) == 0 || err != nil || settings.Detach || r.Partitions == 0 {
 		return
 	}
-	now, note := s.Now(), "moves start only within "+strings.Join(settings.Windows, " and ")
+	note := "moves start only within " + strings.Join(settings.Windows, " and ")
 	if moment := windows.At(now); !moment.Open {
 		note += ", next in " + units.Duration(moment.Opens.Sub(now))
 	}
@@ -279,24 +282,12 @@ func (s *Session) noteWindows(r *Review, settings journal.Settings) {
 }
 
 // check is preview without the showing.
-func (s *Session) check(p *proposal, o Options) (*Review, error) {
-	r, err := p.review(s.State, o)
+func (p *proposal) check(c *cluster.Cluster, o Options) (*Review, error) {
+	r, err := p.review(c, o)
 	if err != nil {
 		return nil, err
 	}
 	return r, r.verdict(o.Forced)
-}
-
-// checkFree fails if another run is unfinished, or this login may not do the job.
-func (s *Session) checkFree(ctx context.Context, ownID string, settings journal.Settings) error {
-	if others := append(marker.Others(s.State, ownID), s.inTheWay(ownID)...); len(others) > 0 && !settings.Detach {
-		return s.busy(others[0])
-	}
-	throttled := settings.Throttle != journal.ThrottleOff
-	if err := s.State.Configs.BrokersDenied(); throttled && err != nil {
-		return err
-	}
-	return s.CheckAccess(ctx, throttled)
 }
 
 // scoreAfter leaves out the brokers that are being emptied, and says so where `kafka status` will count them.

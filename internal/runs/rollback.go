@@ -5,49 +5,49 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"kafka/internal/cluster"
 	"kafka/internal/exit"
+	"kafka/internal/runs/admin"
+	"kafka/internal/runs/executor"
 	"kafka/internal/runs/journal"
+	"kafka/internal/runs/marker"
 	"kafka/internal/runs/undo"
 	"kafka/internal/throttle"
 )
 
-// executorPatience is how long a run that was told to stop gets to let go.
-const executorPatience = 30 * time.Second
-
 // RollBack undoes the run with that id, or with "" the latest: it stops the run, cancels
 // its moves in flight, and moves the rest back as a run of its own.
 func (s *Session) RollBack(ctx context.Context, id string, o Options) (outcome Outcome, err error) {
-	if err := s.OpenWithPolicy(ctx, false); err != nil {
-		return outcome, err
-	}
-	o = o.under(s.State.Policy)
-	run, err := s.runToUndo(ctx, id)
+	c, err := s.SurveyWithPolicy(ctx, false)
 	if err != nil {
 		return outcome, err
 	}
-	header := journal.Run{Request: "rollback " + run.ID, Key: "rollback " + run.ID, Undoes: run.ID}
-	if begun := s.unfinished(header.Key, false); begun != nil {
-		return s.resume(ctx, begun, o)
-	}
-	if err := s.previewRollback(ctx, run, o); err != nil || o.DryRun {
-		return outcome, err
-	}
-	back, err := s.halt(ctx, run, o.Forced)
+	c, known, err := s.current(ctx, c)
 	if err != nil {
 		return outcome, err
 	}
-	// The prompt and the cancels took time, so check what is left once more.
-	r, err := propose(back.Plan, true).review(s.State, o)
+	o = o.under(c.Policy)
+	run, err := s.runToUndo(ctx, c, id)
 	if err != nil {
 		return outcome, err
 	}
-	header.Settings, header.Moves = r.consent(o.Settings), s.moves(r)
-	if outcome.Nothing = "Nothing more to move back."; len(header.Moves) > 0 {
-		outcome, err = s.launch(ctx, header, r, o)
+	if begun := s.resumable(c, known, func(other *journal.Run) bool { return other.Undoes == run.ID }); begun != nil {
+		return s.resume(ctx, c, begun, o)
 	}
+	if err := s.previewRollback(ctx, c, run, o); err != nil || o.DryRun {
+		return outcome, err
+	}
+	if run.State == journal.Unfinished || marker.Has(c, run.ID) {
+		if c, run, err = s.halt(ctx, c, run); err != nil {
+			return outcome, err
+		}
+	}
+	if c, err = s.cancelInFlight(ctx, c, run, o.Forced); err != nil {
+		return outcome, err
+	}
+	back := undo.RollBack(c, run, o.Forced)
+	outcome, err = s.moveBack(ctx, c, known, run, back.Plan, o)
 	for _, group := range cluster.GroupSetbacks(back.LeftAlone) {
 		s.Warn("left alone: %s", group)
 		err = cmp.Or(err, exit.Silently(exit.NeedsPerson))
@@ -55,40 +55,32 @@ func (s *Session) RollBack(ctx context.Context, id string, o Options) (outcome O
 	return outcome, err
 }
 
-// runToUndo returns the run with that id. With "" it takes this host's latest, and only without one the cluster's.
-func (s *Session) runToUndo(ctx context.Context, id string) (run *journal.Run, err error) {
-	for _, run := range slices.Backward(s.runs) {
-		began := run.State == journal.Unfinished || run.Count(journal.Queued) < len(run.Moves)
-		if id == "" && !s.foreign[run.ID] && run.Undoes == "" && run.Remedy == nil && began {
-			id = run.ID
-		}
-	}
+// runToUndo returns the run with that id, or with "" the latest that a person began.
+func (s *Session) runToUndo(ctx context.Context, c *cluster.Cluster, id string) (run *journal.Run, err error) {
 	if id == "" {
-		id, err = s.latestInTopic(ctx)
+		run, err = s.Runs.LatestByHand(ctx, c)
+	} else {
+		run, err = s.Runs.Find(ctx, c, id)
 	}
-	if err == nil && id != "" {
-		run, err = s.load(ctx, id)
-	}
-	unread := s.State.RunsUnread
-	switch {
+	switch unread := c.RunsUnread; {
 	case err != nil:
 		return nil, err
 	case run == nil && unread != nil:
 		return nil, fmt.Errorf("this host's journal has no such run, and %w; try again later", unread)
-	case run != nil && run.Shared && unread != nil:
-		s.Warn("%v, so any move of the run that another host made is left where it is", unread)
+	case run != nil && run.Home == journal.OwnFile && run.State == journal.Unfinished && unread != nil:
+		s.Warn("%v, so how far the run got is judged from the cluster alone", unread)
 	case run == nil && id == "":
 		return nil, exit.Refuse("this host's journal has no run on cluster %s, and nor has the cluster; "+
-			"roll back on the host that made it", s.State.ID)
+			"roll back on the host that made it", c.ID)
 	case run == nil:
 		return nil, exit.Refuse("this host's journal has no run %q on cluster %s, and nor has the cluster; "+
-			"kafka history lists them", id, s.State.ID)
+			"kafka history lists them", id, c.ID)
 	}
 	return run, nil
 }
 
-func (s *Session) previewRollback(ctx context.Context, run *journal.Run, o Options) error {
-	back := undo.RollBack(s.State, run, o.Forced)
+func (s *Session) previewRollback(ctx context.Context, c *cluster.Cluster, run *journal.Run, o Options) error {
+	back := undo.RollBack(c, run, o.Forced)
 	s.Say("Undoing run %s (%s).", run.ID, run.Request)
 	s.PreviewCancel(back.Cancellation, nil)
 	p := propose(back.Plan, false)
@@ -96,64 +88,101 @@ func (s *Session) previewRollback(ctx context.Context, run *journal.Run, o Optio
 	for _, group := range cluster.GroupSetbacks(back.LeftAlone) {
 		p.unmet = append(p.unmet, "left alone: "+group.String())
 	}
-	r, err := s.preview(ctx, p, o)
+	r, err := s.preview(ctx, c, p, o)
 	if err != nil || o.DryRun {
 		return err
 	}
 	atRest := back.Cancellation.Empty() && run.State != journal.Unfinished
-	if atRest && r.Partitions == 0 && len(s.moves(r)) == 0 {
+	if atRest && r.Partitions == 0 && len(r.moves([]*journal.Run{run})) == 0 {
 		return nil
 	}
-	if len(s.State.Runs) > 1 { // the way back would be a run of its own, behind the other
-		return s.busy(s.State.Runs[1])
+	if len(c.Runs) > 1 { // the moves back would be a run of their own, behind the other
+		return executor.Busy(c.Runs[1])
 	}
-	if err = s.checkFree(ctx, run.ID, o.Settings); err == nil {
+	if err = s.CheckFree(ctx, c, run.ID, o.Settings); err == nil {
 		_, err = s.Confirm("Roll back?")
 	}
 	return err
 }
 
-// halt stops a run and cancels its moves in flight. It returns what is then left to undo.
-func (s *Session) halt(ctx context.Context, run *journal.Run, force bool) (back undo.Rollback, err error) {
-	s.unmarkUnseen(ctx, []string{run.ID})
-	if err := s.stopRuns(ctx, true, run.ID); err != nil {
-		return back, err
+// halt stops a run, and waits for its holder to let go. It returns the cluster and the run as they then are.
+func (s *Session) halt(
+	ctx context.Context, c *cluster.Cluster, run *journal.Run,
+) (*cluster.Cluster, *journal.Run, error) {
+	if err := s.Runs.Stop(s.Say).Run(ctx, c, run.ID); err != nil {
+		return nil, nil, err
 	}
-	if run.State == journal.Unfinished {
-		if err := s.end(ctx, run.ID, executorPatience, ""); err != nil {
-			return back, exit.Journal.Errorf("%w; stop that process, and roll back again", err)
-		}
-		// Since we looked, its executor may have begun more moves, or only then have put the run in the topic.
-		if err = s.lookAgain(ctx); err == nil && s.topic != nil && s.topic.unfinished(run.ID) != nil {
-			err = s.stopRuns(ctx, true, run.ID)
-		}
-		if err != nil {
-			return back, err
-		}
-		s.readRuns(ctx)
-		if run, err = s.runToUndo(ctx, run.ID); err != nil {
-			return back, err
-		}
+	s.Runs.AwaitRelease(ctx, run)
+	c, err := observeAgain(ctx, s.Admin, c)
+	if err == nil {
+		run, err = s.runToUndo(ctx, c, run.ID) // its holder may have begun more moves
 	}
-	back = undo.RollBack(s.State, run, force)
+	if err == nil && run.Home != journal.OwnFile {
+		s.Runs.CloseFile(run)
+	}
+	return c, run, err
+}
+
+// cancelInFlight cancels a run's moves in flight and clears its throttles. It returns the cluster afterwards.
+func (s *Session) cancelInFlight(
+	ctx context.Context, c *cluster.Cluster, run *journal.Run, force bool,
+) (*cluster.Cluster, error) {
+	back := undo.RollBack(c, run, force)
 	if back.Cancellation.Empty() && run.State != journal.Stopped {
-		err = s.lookPast(ctx, run)
-		return undo.RollBack(s.State, run, force), err
+		return observePast(ctx, s.Admin, c, run)
 	}
-	cancelled, after, err := s.CancelMoves(ctx, s.State, back.Request)
+	cancelled, after, err := s.CancelMoves(ctx, c, back.Request)
 	if err == nil {
 		_, err = s.Sweep(ctx, after, throttle.Scope{Topics: run.Topics()})
 	}
-	if err = cmp.Or(err, s.lookPast(ctx, run)); err != nil {
-		return back, err
+	if err == nil {
+		c, err = observePast(ctx, s.Admin, c, run)
+	}
+	if err != nil {
+		return nil, err
 	}
 	if !back.Cancellation.Empty() {
 		cancelled.Refused = nil // the caller lists what is left alone
 		s.Cancelled(cancelled)
-		_ = s.end(ctx, run.ID, time.Millisecond, "") // only the history of a detached run is at stake
+		if run.State == journal.Detached {
+			s.Runs.Retract(ctx, run)
+			s.Runs.CloseFile(run)
+		}
 	}
-	if len(cancelled.Failed) > 0 {
-		return back, exit.Silently(exit.Failed)
+	return c, exit.If(len(cancelled.Failed) > 0, exit.Failed)
+}
+
+// observePast observes until the cluster agrees with the run, or has differed for a moment. An observation that trails
+// the end of a move shows it as changed by someone else, or as never made.
+func observePast(
+	ctx context.Context, a admin.Admin, earlier *cluster.Cluster, run *journal.Run,
+) (*cluster.Cluster, error) {
+	return observeUntil(ctx, a, earlier, admin.UsualLag, func(c *cluster.Cluster) bool {
+		return !slices.ContainsFunc(run.Moves, func(m journal.Move) bool {
+			p := m.In(c)
+			begun := p != nil && m.Status.Phase != journal.Queued
+			return begun && !m.Underway(p) && !slices.Equal(p.Replicas, m.To.Replicas)
+		})
+	})
+}
+
+// moveBack makes the rest of a rollback as a run of its own. The prompt and the cancels took time, so it checks anew.
+func (s *Session) moveBack(
+	ctx context.Context, c *cluster.Cluster, known []*journal.Run, run *journal.Run, plan []cluster.Assignment, o Options,
+) (Outcome, error) {
+	r, err := propose(plan, true).review(c, o)
+	if err != nil {
+		return Outcome{}, err
 	}
-	return undo.RollBack(s.State, run, force), nil
+	request := "rollback " + run.ID
+	header := journal.Run{
+		Request: request, Key: request, Undoes: run.ID, Settings: r.consent(o.Settings), Moves: r.moves(append(known, run)),
+	}
+	if c, err = s.tidy(ctx, c, known); err != nil {
+		return Outcome{}, err
+	}
+	if len(header.Moves) == 0 {
+		return Outcome{ClusterID: c.ID, Nothing: "Nothing more to move back."}, nil
+	}
+	return s.launch(ctx, c, header, r, o)
 }

@@ -124,7 +124,7 @@ func (sc *schedule) cancel(a *sim.Actor) {
 	var err error
 	var marked bool
 	sc.anyHost().repeat(a, func(ctx context.Context, s *runs.Session) bool {
-		marked = sc.here.latest().Marked || sc.here.latest().Shared
+		marked = sc.here.latest().Marked || !sc.here.local
 		result, err = s.Cancel(ctx, options)
 		a.Log("cancel returns: %+v %v", result, err)
 		return !isPassing(err) && (result == nil || len(result.Failed) == 0)

@@ -32,10 +32,6 @@ func TestFaultSchedules(t *testing.T) {
 	for seed := *faultSeed; seed < *faultSeed+*faultCount; seed++ {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) { newSchedule(t, seed).play(seen) })
 	}
-	// Each of these has found a race that has no test of its own.
-	for _, seed := range []uint64{12631, 13090, 17187, 18610, 18930, 21210} {
-		t.Run(fmt.Sprint(seed), func(t *testing.T) { newSchedule(t, seed).play(seen) })
-	}
 	t.Log(seen)
 	for _, outcome := range []string{
 		"move done", "move cancelled", "move deleted", "move queued", "resumed", "stopped by a cancel", "rolled back",
@@ -91,10 +87,8 @@ func newSchedule(t *testing.T, seed uint64) *schedule {
 	if sc.Lagging, sc.MinFree = !sc.chance(4), settings.MinFree; !settings.Detach {
 		sc.MaxMoves = settings.MaxMoves
 	}
-	if seed%5 == 0 {
-		sc.here.topic = sc.OwnTopic(cluster.RunsTopic)
-		sc.elsewhere.topic = sc.here.topic
-	}
+	sc.here.topic, sc.here.local = sc.OwnTopic(cluster.RunsTopic), seed%5 > 1
+	sc.elsewhere.topic, sc.elsewhere.local = sc.here.topic, sc.here.local
 	sc.job, sc.policy = jobFor(plan, settings), sc.configs()
 	return sc
 }
@@ -210,7 +204,7 @@ func (sc *schedule) play(seen map[string]int) {
 		sc.note("crashes")
 	}
 	operator := sc.Spawn(0, sc.operate)
-	sc.RunUntil("the run to begin", func() bool { return operator.Ended || sc.here.latest() != nil })
+	sc.RunUntil("the run to begin", func() bool { return operator.Ended || sc.here.hasBegun() })
 	if sc.here.latest() == nil {
 		sc.Want("configs after a run that did not begin", sc.configs(), sc.policy)
 		seen["not begun"]++

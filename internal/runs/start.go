@@ -3,22 +3,21 @@ package runs
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 
+	"kafka/internal/cluster"
 	"kafka/internal/exit"
 	"kafka/internal/formats/units"
-	"kafka/internal/runs/executor"
 	"kafka/internal/runs/journal"
-	"kafka/internal/runs/ledger"
+	"kafka/internal/runs/store"
 )
 
 // Outcome is how a request ended: with a run, with a reason why none was needed, or with neither after a dry run.
 // It can come beside an error.
 type Outcome struct {
-	Run     *journal.Summary
-	Nothing string
+	Run *journal.Summary
+	// ClusterID goes with Nothing.
+	ClusterID, Nothing string
 	// Unmet goes with Nothing, and so does Incomplete, which says that the job is not done all the same.
 	Unmet      []string
 	Incomplete bool
@@ -28,63 +27,93 @@ type Outcome struct {
 
 // Reassign carries on the unfinished run that the job asks for, or else previews the job, asks, and runs it.
 func (s *Session) Reassign(ctx context.Context, job Job) (Outcome, error) {
-	if err := s.OpenWithPolicy(ctx, job.Planning.Traffic); err != nil {
+	c, err := s.SurveyWithPolicy(ctx, job.Planning.Traffic)
+	if err != nil {
 		return Outcome{}, err
 	}
-	job = job.under(s.State.Policy)
+	c, known, err := s.current(ctx, c)
+	if err != nil {
+		return Outcome{}, err
+	}
+	job = job.under(c.Policy)
 	unreadable := cmp.Or(job.Files, &Files{}).Unreadable
-	header := journal.Run{Request: cmp.Or(job.Words, "--rebalance"), Key: job.Key(), Goal: GoalOf(job.Planning)}
-	switch run := s.unfinished(header.Key, job.Resume && job.Words == ""); {
+	header := journal.Run{Request: job.request(), Key: job.Key(), Goal: GoalOf(job.Planning)}
+	matches := job.isSameAs(header.Key)
+	if job.Resume && job.Words == "" {
+		matches = goesFirst(c)
+	}
+	switch run := s.resumable(c, known, matches); {
 	case unreadable != nil && job.Resume:
 		return Outcome{}, unreadable
 	case unreadable == nil && run != nil:
 		run.Goal = cmp.Or(run.Goal, header.Goal) // the first release stored none
-		return s.resume(ctx, run, job.Options)
+		return s.resume(ctx, c, run, job.Options)
 	case job.Resume:
-		return s.nothingToResume(ctx, job.DryRun)
+		return s.nothingToResume(ctx, c, job.DryRun)
 	}
-	p, err := exit.UnlessInterrupted(ctx, func() (*proposal, error) { return job.propose(s.State) })
+	p, err := exit.UnlessInterrupted(ctx, func() (*proposal, error) { return job.propose(c) })
 	if err != nil {
 		return Outcome{}, err
 	}
-	outcome, err := s.start(ctx, header, p, job.Options)
+	outcome, err := s.start(ctx, c, known, header, p, job.Options)
 	outcome.Notes = p.warnings
 	return outcome, err
 }
 
-func (s *Session) start(ctx context.Context, header journal.Run, p *proposal, o Options) (Outcome, error) {
-	r, err := s.preview(ctx, p, o)
+// CheckJob fails if a run that the job would not carry on is unfinished, or this login may not do the job.
+func (s *Session) CheckJob(ctx context.Context, c *cluster.Cluster, job Job) error {
+	c, known, err := s.current(ctx, c)
+	if err != nil {
+		return err
+	}
+	own := cmp.Or(s.resumable(c, known, job.isSameAs(job.Key())), &journal.Run{})
+	return s.CheckFree(ctx, c, own.ID, job.under(c.Policy).Settings)
+}
+
+func (s *Session) start(
+	ctx context.Context, c *cluster.Cluster, known []*journal.Run, header journal.Run, p *proposal, o Options,
+) (Outcome, error) {
+	r, err := s.preview(ctx, c, p, o)
 	if err != nil || o.DryRun {
 		return Outcome{}, err
 	}
-	header.Settings, header.Unmet = r.consent(o.Settings), r.Unmet
-	if header.Moves = s.moves(r); len(header.Moves) == 0 {
-		var left []string
-		if header.Goal != nil {
-			left = shortOf(header.Goal, s.State, o.Detach)
-		}
-		err := judgeGoal(header.Goal, left)
-		return Outcome{Nothing: "Nothing to move.", Unmet: slices.Concat(r.Unmet, left), Incomplete: err != nil}, err
+	header.Settings, header.Unmet, header.Moves = r.consent(o.Settings), r.Unmet, r.moves(known)
+	if len(header.Moves) == 0 {
+		return nothingToMove(c, header)
 	}
-	if err = s.checkFree(ctx, "", o.Settings); err == nil {
-		err = s.agree(ctx, "Move "+units.Count(len(journal.Chains(header.Moves)), "partition")+"?")
+	if c, err = s.tidy(ctx, c, known); err == nil {
+		err = s.CheckFree(ctx, c, "", o.Settings)
 	}
-	if err == nil && s.State != r.State {
-		err = cmp.Or(s.Policies.Load(ctx, s.State), s.recheck(p, r, o))
+	if err == nil {
+		c, err = s.agree(ctx, c, "Move "+units.Count(len(journal.Chains(header.Moves)), "partition")+"?")
+	}
+	if err == nil && c != r.State {
+		err = cmp.Or(s.Policies.Load(ctx, c), p.recheck(c, r, o))
 	}
 	if err != nil {
 		return Outcome{}, err
 	}
-	return s.launch(ctx, header, r, o)
+	return s.launch(ctx, c, header, r, o)
+}
+
+func nothingToMove(c *cluster.Cluster, header journal.Run) (Outcome, error) {
+	var left []string
+	if header.Goal != nil {
+		left = shortOf(header.Goal, c, header.Settings.Detach)
+	}
+	err := judgeGoal(header.Goal, left)
+	return Outcome{
+		ClusterID: c.ID, Nothing: "Nothing to move.", Unmet: slices.Concat(header.Unmet, left), Incomplete: err != nil,
+	}, err
 }
 
 // recheck makes sure that the plan which was agreed to still holds.
-func (s *Session) recheck(p *proposal, agreed *Review, o Options) error {
-	if _, err := s.check(p, o); err != nil {
+func (p *proposal) recheck(c *cluster.Cluster, agreed *Review, o Options) error {
+	if _, err := p.check(c, o); err != nil {
 		return err
 	}
 	for _, a := range agreed.Plan {
-		if tp := a.TopicPartition; !slices.Equal(agreed.State.Partition(tp).Target(), s.State.Partition(tp).Target()) {
+		if tp := a.TopicPartition; !slices.Equal(agreed.State.Partition(tp).Target(), c.Partition(tp).Target()) {
 			return exit.Changed.Errorf(
 				"someone has moved %s since the preview, and nothing changed; run the command again", tp)
 		}
@@ -93,99 +122,27 @@ func (s *Session) recheck(p *proposal, agreed *Review, o Options) error {
 }
 
 // newRun completes a header that has the request, the settings and the moves.
-func (s *Session) newRun(run journal.Run) *journal.Run {
-	run.Version, run.ClusterID, run.Host, run.User = journal.Version, s.State.ID, s.Host, s.User
+func (s *Session) newRun(c *cluster.Cluster, run journal.Run) *journal.Run {
+	by := s.Runs.Topic.By
+	run.Version, run.ClusterID, run.Host, run.User = journal.Version, c.ID, by.Host, by.User
 	run.ID, run.Started = journal.NewID(s.Now()), s.Now()
 	run.Begin()
 	return &run
 }
 
-// launch writes the journal, and then executes the run.
-func (s *Session) launch(ctx context.Context, header journal.Run, r *Review, o Options) (Outcome, error) {
-	if err := s.closeStopped(ctx); err != nil {
-		return Outcome{}, err
-	}
-	log, err := s.Store.Create(ctx, s.newRun(header))
-	if err != nil {
-		return Outcome{}, exit.Journal.Errorf("nothing changed: %w", err)
-	}
-	defer log.Close()
-	e, err := s.begin(ctx, log)
-	if err != nil {
-		return Outcome{}, err
-	}
-	return s.carryOut(ctx, log, e, r, o)
+func (s *Session) holding(c *cluster.Cluster, run *journal.Run, o Options) store.Holding {
+	return store.Holding{Leaving: leavingBrokers(c, run), Unattended: o.Unattended, Say: s.Say}
 }
 
-// carryOut executes or queues a run that this process has taken, and lets go of it.
-func (s *Session) carryOut(
-	ctx context.Context, log *journal.Log, e *executor.Executor, r *Review, o Options,
+// launch records a new run, and then carries it out.
+func (s *Session) launch(
+	ctx context.Context, c *cluster.Cluster, header journal.Run, r *Review, o Options,
 ) (Outcome, error) {
-	defer e.Close(ctx)
-	if !o.Queue {
-		return s.execute(ctx, log, e, false)
-	}
-	watcher, end := s.Watch()
-	defer end()
-	e.Watcher = watcher
-	if err := e.Queue(ctx, s.State, r.work); err != nil {
+	run := s.newRun(c, header)
+	e, err := s.Runs.Begin(ctx, c, run, s.holding(c, run, o))
+	if err != nil {
 		return Outcome{}, err
 	}
-	if e.Hold == nil {
-		s.Say("Note: the run is not kept in the cluster, so only this host can resume it.")
-	}
-	return queued(log.Run), nil
-}
-
-func queued(run *journal.Run) Outcome {
-	summary := run.Summarize(true)
-	summary.State = journal.InQueue
-	return Outcome{Run: &summary}
-}
-
-// execute carries a claimed run out, and gives its end an exit code.
-func (s *Session) execute(ctx context.Context, log *journal.Log, e *executor.Executor, literal bool) (Outcome, error) {
-	run := log.Run
-	if run.Remedy != nil && e.Hold != nil {
-		if err := s.clearTheWay(ctx, e); err != nil {
-			return Outcome{}, err
-		}
-	}
-	if !literal {
-		s.tend(ctx, e.Admin, run)
-	}
-	watcher, end := s.Watch()
-	e.Watcher, e.Literal, e.Impatient = watcher, literal, s.unasked != nil
-	err := e.Execute(ctx, s.State)
-	if end(); errors.Is(err, ledger.ErrReplaced) {
-		return Outcome{}, exit.Stuck.Wrap(err)
-	} else if errors.Is(err, executor.ErrIdle) {
-		return queued(run), nil
-	}
-	untouched := run.State == journal.Unfinished && run.Count(journal.Queued) == len(run.Moves)
-	if err != nil && untouched && ctx.Err() == nil && s.unasked == nil && e.Abandon(ctx) == nil {
-		return Outcome{}, fmt.Errorf("no partition was moved: %w", err)
-	}
-	if err == nil && run.State == journal.Stopped && s.lookAgain(ctx) == nil {
-		err = s.record(log, journal.Event{Reason: whyStopped(run, s.State)})
-	} else if err == nil {
-		if !literal && movesOwnTopic(run) && run.State != journal.Detached && s.lookAgain(ctx) == nil {
-			s.tend(ctx, s.Admin, run)
-		}
-		err = s.meetGoal(ctx, log)
-	}
-	if run.State == journal.Detached && e.Hold == nil {
-		s.publish(ctx, run)
-	}
-	switch {
-	case errors.Is(err, context.Canceled):
-		err = exit.With(exit.Interrupted, errors.New("interrupted; kafka reassign --resume carries on"))
-	case literal || (err != nil && run.State == journal.Unfinished):
-	case run.Count(journal.Failed) > 0:
-		err = &exit.Error{Code: exit.Failed, Cause: err}
-	case err != nil:
-	case run.State == journal.Stopped || run.Count(journal.Cancelled, journal.Changed) > 0:
-		err = exit.Silently(exit.NeedsPerson)
-	}
-	return Outcome{Run: new(run.Summarize(true))}, err
+	defer e.Claim.Close(ctx)
+	return s.carryOut(ctx, c, e, r, o)
 }

@@ -80,9 +80,9 @@ type checkedStep struct {
 	stages []int
 }
 
-// moves turns a reviewed plan into a run's moves.
-func (s *Session) moves(r *Review) (moves []journal.Move) {
-	known := journal.LastMoves(s.runs)
+// moves turns a reviewed plan into a run's moves. Earlier runs may know where a move in flight began.
+func (r *Review) moves(earlier []*journal.Run) (moves []journal.Move) {
+	known := journal.LastMoves(earlier)
 	for _, step := range r.steps {
 		moves = append(moves, executor.Moves(step.from, step.plan, step.stages, known)...)
 	}

@@ -7,11 +7,14 @@ import (
 
 	"kafka/internal/cluster"
 	"kafka/internal/formats/planfile"
+	"kafka/internal/ledger"
+	"kafka/internal/policies"
 	"kafka/internal/runs"
 	"kafka/internal/runs/admin"
 	"kafka/internal/runs/executor"
 	"kafka/internal/runs/journal"
 	"kafka/internal/runs/progress"
+	"kafka/internal/runs/store"
 	"kafka/internal/runs/undo"
 	"kafka/internal/testkit/sim"
 )
@@ -22,25 +25,24 @@ const mb = sim.MB
 type host struct {
 	name string
 	sim.StateDir
-	// topic is nil where runs go by markers.
 	topic *sim.OwnTopic
+	// local keeps new runs out of the topic.
+	local bool
 }
 
 // session returns what one command on the host works with. The person agrees to everything.
 func (h *host) session(a *sim.Actor) *runs.Session {
-	s := &runs.Session{
-		Admin: a.Admin(), Console: console{a}, CheckAccess: a.CheckAccess,
-		Store: h.For(a), Host: h.name,
+	kept := store.New(a.Admin(), h.topic.For(a), h.For(a), sim.ClusterID, ledger.Person{Host: h.name}, h.local)
+	return &runs.Session{
+		Admin: kept.Admin(), Console: console{a}, CheckAccess: a.CheckAccess, Runs: kept, Policies: &policies.Source{},
 	}
-	if h.topic != nil {
-		s.UseTopic(h.topic.For(a), false)
-	}
-	return s
 }
 
-// latest returns the host's latest run, rollbacks aside, or nil.
+// latest returns the host's latest run, rollbacks aside, or nil. It takes no time.
 func (h *host) latest() *journal.Run {
-	all, _ := h.Runs()
+	kept := store.New(admin.New(nil), h.topic.AtOnce(), h.For(nil), sim.ClusterID, ledger.Person{}, h.local)
+	kept.Topic.Exists = kept.Topic.Refresh(context.Background()) == nil
+	all, _ := kept.Latest(context.Background(), &cluster.Cluster{Configs: cluster.Configs{Denied: cluster.ErrDenied}})
 	for _, run := range slices.Backward(all) {
 		if run.Undoes == "" {
 			return run
@@ -49,12 +51,18 @@ func (h *host) latest() *journal.Run {
 	return nil
 }
 
+// hasBegun reports whether the host has the file of a run.
+func (h *host) hasBegun() bool {
+	ids, _ := journal.IDs(&h.StateDir)
+	return len(ids) > 0
+}
+
 // repeat types a command again after each crash, and until it reports that it is through.
 func (h *host) repeat(a *sim.Actor, command func(context.Context, *runs.Session) (through bool)) {
 	for through := false; ; a.Wait(time.Duration(a.Random.IntN(8000)) * time.Millisecond) {
 		s := h.session(a)
 		survived := a.Survives(func() { through = command(context.Background(), s) })
-		if s.Store.(*sim.Store).Unlock(); survived && through {
+		if s.Runs.Dir.(*sim.Dir).Unlock(); survived && through {
 			return
 		}
 	}

@@ -15,20 +15,22 @@ import (
 	"kafka/internal/throttle"
 )
 
-// observeThrottles reads the throttles into State, and fails unless it saw the rates and the brokers exist.
-func (s *Session) observeThrottles(ctx context.Context, brokers []int32) (err error) {
-	if s.State, err = s.Observe(ctx, admin.ThrottleScope()); err != nil {
-		return err
+// observeThrottles fails unless it saw the rates, and the brokers exist.
+func observeThrottles(ctx context.Context, a admin.Admin, brokers []int32) (*cluster.Cluster, error) {
+	c, err := a.Observe(ctx, admin.ThrottleScope())
+	if err != nil {
+		return nil, err
 	}
-	return cmp.Or(exit.With(exit.BadInput, s.State.CheckBrokers(brokers)), s.State.Configs.BrokersDenied())
+	return c, cmp.Or(exit.With(exit.BadInput, c.CheckBrokers(brokers)), c.Configs.BrokersDenied())
 }
 
 // Throttles surveys the throttles that bear on these brokers (nil: all).
-func (s *Session) Throttles(ctx context.Context, brokers []int32) (throttle.Survey, error) {
-	if err := s.observeThrottles(ctx, brokers); err != nil {
+func Throttles(ctx context.Context, a admin.Admin, brokers []int32) (throttle.Survey, error) {
+	c, err := observeThrottles(ctx, a, brokers)
+	if err != nil {
 		return throttle.Survey{}, err
 	}
-	return throttle.Take(s.State, brokers), s.State.Configs.Denied
+	return throttle.Take(c, brokers), c.Configs.Denied
 }
 
 // RateSet is the outcome of SetRate.
@@ -40,26 +42,30 @@ type RateSet struct {
 
 // SetRate changes the rate of the moves in flight, and gives it to every unfinished run.
 func (s *Session) SetRate(ctx context.Context, change throttle.Change) (RateSet, error) {
-	if err := s.observeThrottles(ctx, change.Brokers); err != nil {
+	c, err := observeThrottles(ctx, s.Admin, change.Brokers)
+	if err != nil {
 		return RateSet{}, err
 	}
-	draft := throttle.NewDraft(s.State)
+	draft := throttle.NewDraft(c)
 	result := RateSet{BytesPerSec: change.Rate, Effect: draft.Apply(change), Runs: []marker.Run{}}
-	if err := s.State.Configs.DeniedFor(result.Topics); err != nil {
+	if err := c.Configs.DeniedFor(result.Topics); err != nil {
 		return result, err
 	}
 	if !change.CatchUp {
-		result.Runs = marker.Runs(s.State)
+		result.Runs = marker.Runs(c)
 	}
 	// Tell the run first, or it would put its own rate back.
 	for _, run := range result.Runs {
-		if err := s.wayOf(run.ID).giveRate(ctx, run.ID, change); err != nil {
+		switch err := s.Runs.GiveRate(ctx, c, run.ID, change); {
+		case err != nil && (run.Standing == nil || ctx.Err() != nil):
 			return result, err
+		case err != nil:
+			s.Warn("run %s is not told, and keeps this rate only on the brokers that it is using: %v", run.ID, err)
 		}
 		result.Idle = result.Idle[:0] // the run may use those brokers later
 	}
-	if s.State.RunsUnread != nil && len(result.Runs) == 0 && !change.CatchUp {
-		s.Warn("%v, so a run that is kept there learns of this rate only from the brokers", s.State.RunsUnread)
+	if c.RunsUnread != nil && len(result.Runs) == 0 && !change.CatchUp {
+		s.Warn("%v, so a run that is kept there learns of this rate only from the brokers", c.RunsUnread)
 	}
 	edits := draft.Edits()
 	if err := s.Edit(ctx, edits); err != nil {
@@ -101,24 +107,27 @@ type Unthrottled struct {
 
 // ClearThrottles removes the throttles of these brokers (nil: all), and asks first if a copy is using one.
 func (s *Session) ClearThrottles(ctx context.Context, brokers []int32, policyToo bool) (result Unthrottled, err error) {
-	survey, err := s.Throttles(ctx, brokers)
+	c, err := observeThrottles(ctx, s.Admin, brokers)
+	if err == nil {
+		err = c.Configs.Denied
+	}
 	if err != nil {
 		return result, err
 	}
-	draft := throttle.NewDraft(s.State)
+	draft := throttle.NewDraft(c)
 	live := draft.Clear(brokers, policyToo)
 	if len(live) > 0 {
 		s.Say("%s", s.Name)
 		s.Warn("a copy is still in flight for %s. Without its throttle it runs at full speed, "+
 			"which can starve live traffic.", units.Some(cluster.Names(live), 5))
-		if runs := marker.Runs(s.State); len(runs) > 0 {
+		if runs := marker.Runs(c); len(runs) > 0 {
 			s.Warn("%s puts its throttles back while it is running; kafka throttle set RATE speeds it up.", runs[0])
 		}
 		if _, err := s.Confirm("Unthrottle " + units.Count(len(live), "partition") + "?"); err != nil {
 			return result, err
 		}
 	}
-	result.Partitions, result.Skipped = append([]cluster.TopicPartition{}, live...), survey.Unread
-	result.Cleared, err = s.Clear(ctx, s.State, draft.Edits())
+	result.Partitions, result.Skipped = append([]cluster.TopicPartition{}, live...), throttle.Take(c, brokers).Unread
+	result.Cleared, err = s.Clear(ctx, c, draft.Edits())
 	return result, err
 }

@@ -184,7 +184,7 @@ func TestAnOutageOfTheTopic(t *testing.T) {
 	}
 }
 
-func TestARepairDuringAnOutageRunsTheReleasedWayAndGoesFirst(t *testing.T) {
+func TestARepairDuringAnOutageIsKeptOnItsHostAndGoesFirst(t *testing.T) {
 	s := newSite(t, 7)
 	holder := s.host().reassign()
 	s.awaitSubmitted(1)
@@ -240,53 +240,64 @@ func TestAHolderThatIsFrozenThroughAnOutageSeesItsCancel(t *testing.T) {
 	s.Want("moves begun", s.begun(), 1)
 }
 
-func TestAHostThatDiesAsItCopiesARunStillTakesTheTopicsWord(t *testing.T) {
+func TestAHostsFileNeverOutranksTheTopic(t *testing.T) {
 	s := newSite(t, 5)
-	s.host().reassign(queued).Exits(exit.OK)
 	here := s.host()
-	here.Start(func(ctx context.Context, session *runs.Session, p *process) error {
-		session.Store = diesOnCreate{session.Store, p}
-		_, _, err := session.Resume(ctx, runs.Options{})
-		return err
-	}).Finish()
+	here.reassign(queued).Exits(exit.OK)
 	s.host().cancel().Exits(exit.OK)
-	here.resume().Exits(exit.OK)
+	here.resume().Exits(exit.OK, "was cancelled")
 	s.Want("moves begun", s.begun(), 0)
 }
 
-type diesOnCreate struct {
-	runs.Store
-	*process
+func TestADeletedTopicIsMadeAgainByTheHolder(t *testing.T) {
+	s := newSite(t, 8)
+	holder := s.host().reassign()
+	s.awaitSubmitted(3)
+	s.host().pause().Exits(exit.OK)
+	s.RunFor(20 * time.Second)
+	s.topic.Delete()
+	s.RunFor(5 * time.Second)
+	s.Want("history", s.host().history(), "[paused 3]")
+	s.host().resume().Exits(exit.OK)
+	holder.Exits(exit.OK)
+	s.host().rollBack().Exits(exit.OK)
+	s.wantAt(s.old)
 }
 
-func (d diesOnCreate) Create(ctx context.Context, run *journal.Run) (*journal.Log, error) {
-	defer d.Crash()
-	return d.Store.Create(ctx, run)
-}
-
-func TestADeletedTopicIsMadeAgain(t *testing.T) {
-	for _, holderLives := range []bool{true, false} {
+func TestARunWhoseTopicAndHolderAreGoneIsPlannedAfreshOrUndone(t *testing.T) {
+	for _, undo := range []bool{false, true} {
 		s := newSite(t, 8)
-		holder := s.host().reassign()
+		here := s.host()
+		holder := here.reassign()
 		s.awaitSubmitted(3)
-		s.host().pause().Exits(exit.OK)
-		if s.RunFor(20 * time.Second); holderLives {
-			s.topic.Delete()
-			s.RunFor(5 * time.Second)
-			s.Want("history", s.host().history(), "[paused 3]")
-			s.host().resume().Exits(exit.OK)
+		holder.Kill()
+		s.topic.Delete()
+		here.resume().Exits(exit.NeedsPerson, "has been deleted")
+		if undo {
+			here.rollBack().Exits(exit.OK)
+			s.wantAt(s.old)
 		} else {
-			holder.Kill()
-			s.topic.Delete()
-			holder = s.at(holder).resume()
+			here.reassign().Exits(exit.OK)
+			s.wantAt(s.new)
 		}
-		holder.Exits(exit.OK)
-		s.host().rollBack().Exits(exit.OK)
-		s.wantAt(s.old)
 	}
 }
 
-func TestEachWaySeesARunOfTheOther(t *testing.T) {
+func TestARunThatItsHostKeepsCanBePausedThere(t *testing.T) {
+	s := newSite(t, 8)
+	here := s.host()
+	here.Local = true
+	holder := here.reassign()
+	s.awaitSubmitted(1)
+	here.pause().Exits(exit.OK)
+	s.RunFor(time.Minute)
+	s.Want("moves begun", s.begun(), 1)
+	here.resume().Exits(exit.OK)
+	holder.Exits(exit.OK, "paused the run")
+	s.wantAt(s.new)
+}
+
+func TestARunInEitherLedgerSeesOneInTheOther(t *testing.T) {
 	another := func(job *runs.Job) { job.Files = &runs.Files{Entries: job.Files.Entries[5:]} }
 	for _, firstIsLocal := range []bool{true, false} {
 		s := newSite(t, 9)
@@ -302,7 +313,7 @@ func TestEachWaySeesARunOfTheOther(t *testing.T) {
 	}
 }
 
-func TestALoginThatMayNotUseTheTopicRunsTheReleasedWay(t *testing.T) {
+func TestALoginThatMayNotUseTheTopicKeepsItsRunOnItsHost(t *testing.T) {
 	s := newSite(t, 10)
 	s.topic.Refused = true
 	holder := s.host().reassign()

@@ -36,17 +36,28 @@ func hasOwnTopic(c *cluster.Cluster) bool {
 	return len(c.PartitionsOf(cluster.RunsTopic))+len(c.PartitionsOf(cluster.PolicyTopic)) > 0
 }
 
+// Untended reports whether our topics lack replicas that the cluster could give them, or have the wrong minimum.
+func Untended(c *cluster.Cluster) bool {
+	edits, moves := owntopic.Upkeep(c, nil, c.Retired())
+	return len(edits)+len(moves) > 0
+}
+
+// Tend mends that through a, and returns the cluster afterwards.
+func (s *Session) Tend(ctx context.Context, c *cluster.Cluster, a admin.Admin) *cluster.Cluster {
+	return s.tend(ctx, c, a, &journal.Run{})
+}
+
 // tend makes our topics fit the cluster as the run will leave it. They are small, and so move at once and with no
 // throttle. What fails here is left for the next run, since it must not stand in this one's way.
-func (s *Session) tend(ctx context.Context, a admin.Admin, run *journal.Run) {
-	if !hasOwnTopic(s.State) {
-		return
+func (s *Session) tend(ctx context.Context, c *cluster.Cluster, a admin.Admin, run *journal.Run) *cluster.Cluster {
+	if !hasOwnTopic(c) {
+		return c
 	}
-	plan, leaving := unmade(s.State, run), leavingBrokers(s.State, run)
+	plan, leaving := unmade(c, run), leavingBrokers(c, run)
 	for range 2 { // min.insync.replicas rises only after a topic has grown
-		edits, moves := owntopic.Upkeep(s.State, plan, leaving)
+		edits, moves := owntopic.Upkeep(c, plan, leaving)
 		if len(edits)+len(moves) == 0 || a.Write(ctx, edits) != nil {
-			return
+			break
 		}
 		failures := a.Reassign(ctx, moves)
 		_, _ = a.Await(ctx, cluster.Scope{}, admin.LongLag, func(c *cluster.Cluster) bool {
@@ -56,10 +67,15 @@ func (s *Session) tend(ctx context.Context, a admin.Admin, run *journal.Run) {
 					(p.Moving() || !slices.Equal(p.Replicas, m.Replicas))
 			})
 		})
-		if s.lookAgain(ctx) != nil || len(moves) == len(failures) {
-			return
+		after, err := observeAgain(ctx, s.Admin, c)
+		if err != nil {
+			break
+		}
+		if c = after; len(moves) == len(failures) {
+			break
 		}
 	}
+	return c
 }
 
 func movesOwnTopic(run *journal.Run) bool {

@@ -2,38 +2,38 @@
 # The tests of "package" that "run" matches must pass before that, and fail after it.
 
 - rule: The fence blocks the requests of a holder that was replaced
-  file: internal/runs/ledger/fence.go
+  file: internal/ledger/fence.go
   text: 'if len(items) == 0 || f.allows(ctx) {'
   becomes: 'if f.allows(ctx) || true {'
-  package: ./internal/runs/ledger
+  package: ./internal/ledger
   run: TestTheFence
 
 - rule: The lease expires
-  file: internal/runs/ledger/holder.go
+  file: internal/ledger/holder.go
   text: '!h.isBehind() && h.ledger.within(h.renewed, Lease)'
   becomes: '!h.isBehind()'
-  package: ./internal/runs/ledger
+  package: ./internal/ledger
   run: TestTheLease
 
 - rule: The log's order decides who holds a run
-  file: internal/runs/ledger/state.go
-  text: ' && r.Replaces == e.Hold.Claim:'
+  file: internal/ledger/state.go
+  text: ' && r.Replaces == e.Claim.Name:'
   becomes: ':'
-  package: ./internal/runs/ledger
+  package: ./internal/ledger
   run: TestCases/claims
 
 - rule: A holder that was replaced cannot advance or end its run
-  file: internal/runs/ledger/state.go
-  text: 'r.Claim == e.Hold.Claim && r.Seq'
+  file: internal/ledger/state.go
+  text: 'r.Claim == e.Claim.Name && r.Seq'
   becomes: 'r.Seq'
-  package: ./internal/runs/ledger
+  package: ./internal/ledger
   run: TestCases/claims
 
 - rule: A healer opens a run only in its turn
-  file: internal/runs/ledger/state.go
-  text: 'case turn != nil && *turn != s.Healing.Turn:'
-  becomes: 'case false:'
-  package: ./internal/runs/ledger
+  file: internal/ledger/state.go
+  text: 'if turn != nil && *turn != s.Turn {'
+  becomes: 'if false {'
+  package: ./internal/ledger
   run: TestCases/healers
 
 - rule: A rolling restart checks that each stop is safe
@@ -86,7 +86,7 @@
   run: TestCases/unfinished
 
 - rule: The healer drops no replica
-  file: internal/heal/remedy.go
+  file: internal/heal/plan.go
   text: 'home.Factor < len(p.Target())'
   becomes: 'false'
   package: ./internal/heal

@@ -38,19 +38,20 @@ func (t Tool) Execute(ctx context.Context, entries []planfile.Entry, e Execution
 		job.Throttle, job.Rate = journal.ThrottleFixed, e.Rate
 	}
 	plan := sorted(entries)
-	if err := t.OpenWithPolicy(ctx, false); err != nil {
-		return err
-	}
-	job.MinFree = t.State.Policy.MinFree(runs.DefaultMinFree)
-	if err := checkAsApache(t.State, plan, e.Additional); err != nil {
-		return err
-	}
-	reviewed, err := t.CheckLiteral(ctx, job)
+	state, err := t.SurveyWithPolicy(ctx, false)
 	if err != nil {
 		return err
 	}
-	t.printCurrent(plan)
-	if refused := changedCounts(t.State, plan); e.KeepCount && len(refused) > 0 {
+	job.MinFree = state.Policy.MinFree(runs.DefaultMinFree)
+	if err := checkAsApache(state, plan, e.Additional); err != nil {
+		return err
+	}
+	reviewed, err := t.CheckLiteral(ctx, state, job)
+	if err != nil {
+		return err
+	}
+	t.printCurrent(state, plan)
+	if refused := changedCounts(state, plan); e.KeepCount && len(refused) > 0 {
 		return &Failure{render.ApacheNotReassigned(refused),
 			errors.New("the plan changes a replica count, and nothing changed")}
 	}
@@ -97,11 +98,11 @@ func isReassigning(state *cluster.Cluster) bool {
 	return slices.ContainsFunc(state.Moving(), (*cluster.Partition).Moving)
 }
 
-func (t Tool) printCurrent(plan []cluster.Assignment) {
+func (t Tool) printCurrent(state *cluster.Cluster, plan []cluster.Assignment) {
 	current := make([]cluster.Assignment, len(plan))
 	var moving []string
 	for i, a := range plan {
-		p := t.State.Partition(a.TopicPartition)
+		p := state.Partition(a.TopicPartition)
 		if current[i] = p.Placement(p.Replicas); p.Moving() {
 			moving = append(moving, a.String())
 		}

@@ -98,7 +98,7 @@ func (t Tool) Cancel(ctx context.Context, entries []planfile.Entry, preserveThro
 		t.Warn("the cancel leaves %s under min.insync.replicas, so producers with acks=all fail; see kafka status",
 			units.Some(thin, 5))
 	}
-	t.noteRuns(t.State)
+	t.noteRuns(result.After)
 	if left := slices.Concat(result.Refused, result.Failed); len(left) > 0 {
 		return &Failure{Text: render.ApacheNotCancelled(byPartition(left))}
 	}
@@ -106,5 +106,5 @@ func (t Tool) Cancel(ctx context.Context, entries []planfile.Entry, preserveThro
 	if preserveThrottles {
 		return nil
 	}
-	return t.printCleared(t.State, plan)
+	return t.printCleared(result.After, plan)
 }

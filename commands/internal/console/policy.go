@@ -6,7 +6,7 @@ import (
 	"kafka/internal/cluster"
 	"kafka/internal/formats/policy"
 	"kafka/internal/policies"
-	"kafka/internal/runs/journal"
+	"kafka/internal/statedir"
 )
 
 // PolicyFlag is for every command that plans or checks.
@@ -32,8 +32,8 @@ func (a *App) StandIn(c *cli.Context) (*policy.Policy, error) {
 }
 
 // Policies returns where a command on that link gets the policy from.
-func (a *App) Policies(link *Link, standIn *policy.Policy) policies.Source {
-	return policies.Source{
-		Log: link.OwnTopic(cluster.PolicyTopic), Files: journal.Open(link.ClusterID()), StandIn: standIn, Warn: a.Warn,
+func (a *App) Policies(link *Link, standIn *policy.Policy) *policies.Source {
+	return &policies.Source{
+		Log: link.OwnTopic(cluster.PolicyTopic), Files: statedir.Open(link.ClusterID()), StandIn: standIn, Warn: a.Warn,
 	}
 }

@@ -12,12 +12,14 @@ import (
 
 	"kafka/internal/cluster"
 	"kafka/internal/exit"
+	"kafka/internal/ledger"
 	"kafka/internal/load"
 	"kafka/internal/runs"
 	"kafka/internal/runs/admin"
 	"kafka/internal/runs/executor"
-	"kafka/internal/runs/journal"
+	"kafka/internal/runs/store"
 	"kafka/internal/runs/undo"
+	"kafka/internal/statedir"
 	"kafka/render"
 )
 
@@ -36,23 +38,29 @@ func (a *App) OnLink(c *cli.Context, work func(*runs.Session, *Link) error) erro
 	if err != nil {
 		return err
 	}
-	way := strings.ToLower(strings.TrimSpace(os.Getenv("KAFKA_RUNS")))
-	if way != "" && way != "local" && way != "cluster" {
-		return exit.Settings.Errorf("KAFKA_RUNS is %q; set it to local or cluster, or unset it", way)
+	keptIn := strings.ToLower(strings.TrimSpace(os.Getenv("KAFKA_RUNS")))
+	if keptIn != "" && keptIn != "local" && keptIn != "cluster" {
+		return exit.Settings.Errorf("KAFKA_RUNS is %q; set it to local or cluster, or unset it", keptIn)
 	}
 	link, err := a.Connect(c)
 	if err != nil {
 		return err
 	}
 	defer link.Close()
-	host, _ := os.Hostname()
+	kept := link.Runs(keptIn == "local")
 	s := &runs.Session{
-		Admin: admin.New(link), Console: &person{App: a, c: c, cluster: link.Name}, CheckAccess: link.CheckAccess,
-		Store: journal.Open(link.ClusterID()), Name: link.Name, Host: host, User: userName(),
+		Admin: kept.Admin(), Console: &person{App: a, c: c, cluster: link.Name}, CheckAccess: link.CheckAccess,
+		Runs: kept, Name: link.Name,
 		Policies: a.Policies(link, standIn), Load: load.Source{Past: link, Lookback: past},
 	}
-	s.UseTopic(link.OwnTopic(cluster.RunsTopic), way == "local")
 	return work(s, link)
+}
+
+// Runs returns where the cluster's runs are kept. With local, new ones keep out of its topic.
+func (l *Link) Runs(local bool) *store.Store {
+	host, _ := os.Hostname()
+	return store.New(admin.New(l), l.OwnTopic(cluster.RunsTopic), statedir.Open(l.ClusterID()), l.ClusterID(),
+		ledger.Person{Host: host, User: userName()}, local)
 }
 
 // Onlooker is a link whose full observations show the run in the cluster's topic too.
@@ -66,7 +74,7 @@ func (o Onlooker) Close() { o.link.Close() }
 
 // Onlooker returns the link for a command that reports runs, and steers none.
 func (l *Link) Onlooker() Onlooker {
-	return Onlooker{runs.WithRuns(l, l.OwnTopic(cluster.RunsTopic), journal.Open(l.ClusterID())), l}
+	return Onlooker{l.Runs(true).Admin().Kafka, l}
 }
 
 func userName() string {

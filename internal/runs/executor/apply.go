@@ -74,14 +74,13 @@ func (e *Executor) submit(ctx context.Context, starts []start) error {
 		dirs = append(dirs, s.dirs...)
 		e.justSubmitted = append(e.justSubmitted, s.move)
 	}
-	if err := e.update(slices.Clone(intents)); err != nil {
-		return err
-	}
-	if len(starts) > 0 && !e.hold().Permit(ctx) {
+	e.update(slices.Clone(intents))
+	if len(starts) > 0 && !e.Claim.Permit(ctx) {
 		for i := range intents {
 			intents[i].Status = journal.Status{Phase: journal.Queued}
 		}
-		return e.update(intents)
+		e.update(intents)
+		return nil
 	}
 	// Let Ctrl-C wait for the answers, so that the journal knows what was submitted.
 	ctx = context.WithoutCancel(ctx)
@@ -118,5 +117,6 @@ func (e *Executor) submit(ctx context.Context, starts []start) error {
 		}
 		outcomes = append(outcomes, journal.Update{Move: s.move, Status: status})
 	}
-	return errors.Join(e.update(outcomes), denied)
+	e.update(outcomes)
+	return denied
 }

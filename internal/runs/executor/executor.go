@@ -2,8 +2,8 @@
 // ended: observe the cluster, note how far each move got, decide, and apply.
 //
 // Within a step the order keeps a crash harmless anywhere. Throttles are
-// written first, then the journal says "starting", then the moves are
-// submitted, and then the journal says "started".
+// written first, then the ledger says "starting", then the moves are
+// submitted, and then the ledger says "started".
 package executor
 
 import (
@@ -43,9 +43,6 @@ const (
 // ErrIdle ends an impatient executor.
 var ErrIdle = errors.New("the run is waiting")
 
-// Journal keeps a run's events durably.
-type Journal interface{ Append(journal.Event) error }
-
 // Watcher is told how a run is going.
 type Watcher interface {
 	Progress(progress.Reading)
@@ -56,10 +53,10 @@ type Watcher interface {
 type Executor struct {
 	admin.Admin
 	Run     *journal.Run
-	Journal Journal
+	Claim   Claim
 	Watcher Watcher
-	// Hold is nil for a run that shows itself through a marker.
-	Hold Hold
+	// NeedsMarker is set for a run that other hosts can see only through a marker.
+	NeedsMarker bool
 	// Literal keeps to what the settings name, as Apache's tool does. It elects nobody, and it leaves alone
 	// each kind of throttle that was not asked for, which a runbook may have set by hand just before.
 	Literal bool
@@ -94,7 +91,7 @@ func (e *Executor) Execute(ctx context.Context, c *cluster.Cluster) error {
 	if _, err := e.observe(ctx, c); err != nil {
 		return err
 	}
-	if outdated, err := e.hold().Take(ctx, c); err != nil {
+	if outdated, err := e.show(ctx, c); err != nil {
 		return err
 	} else if outdated {
 		c = nil
@@ -149,9 +146,9 @@ func (e *Executor) observe(ctx context.Context, c *cluster.Cluster) (*cluster.Cl
 // advance takes one step.
 func (e *Executor) advance(ctx context.Context, c *cluster.Cluster) (acted, ended bool, err error) {
 	now := e.Now()
-	orders, err := e.hold().Orders(ctx, c)
+	orders, err := e.orders(ctx, c)
 	if err != nil || e.isBlocked(now, orders) {
-		return false, false, cmp.Or(err, e.tires(now, orders.Behind))
+		return false, false, cmp.Or(err, e.tires(now, orders.Behind), e.checkDetaching(now, orders))
 	}
 	e.pilot.orders = orders
 	updates := e.pilot.track(now, c)
@@ -161,9 +158,7 @@ func (e *Executor) advance(ctx context.Context, c *cluster.Cluster) (acted, ende
 	if err != nil {
 		return false, false, ctx.Err() // the next look says what is wrong with the cluster
 	}
-	if err := e.update(updates); err != nil {
-		return false, false, err
-	}
+	e.update(updates)
 	if e.unmarking.Lasts(now, orders.Stop && e.Run.Open() > 0, e.stopLag(now)) {
 		return false, true, e.stop(ctx, c)
 	}
@@ -229,19 +224,17 @@ func (e *Executor) concludeDetached(ctx context.Context, next step, settled bool
 	return false, nil
 }
 
-func (e *Executor) record(event journal.Event) error {
+// Record changes the run, and has its ledger follow.
+func (e *Executor) Record(event journal.Event) {
 	event.Time = e.Now()
-	if err := e.Journal.Append(event); err != nil {
-		return err
-	}
 	e.Run.Apply(event)
-	return nil
+	e.Claim.Append(event)
 }
 
 // update records new statuses, and tells of the moves that end badly.
-func (e *Executor) update(updates []journal.Update) error {
+func (e *Executor) update(updates []journal.Update) {
 	if len(updates) == 0 {
-		return nil
+		return
 	}
 	var setbacks []cluster.Setback
 	for _, u := range updates {
@@ -252,7 +245,7 @@ func (e *Executor) update(updates []journal.Update) error {
 	for _, group := range cluster.GroupSetbacks(setbacks) {
 		e.Watcher.Tell(group.String() + ".")
 	}
-	return e.record(journal.Event{Moves: updates})
+	e.Record(journal.Event{Moves: updates})
 }
 
 func (e *Executor) tellOnce(key, text string) {
@@ -291,7 +284,7 @@ func (e *Executor) report(now time.Time, next step) progress.Reading {
 	} else if reading.Why == "" && idle && len(next.hindrances) > 0 {
 		reading.Why, reading.Resting = next.hindrances[0].String(), next.hindrances[0].reason == overruns
 	}
-	e.hold().Report(reading)
+	e.Claim.Report(reading)
 	maps.DeleteFunc(e.told, func(key, _ string) bool { return !strings.HasPrefix(key, onceKey) })
 	maps.Copy(e.told, notices)
 	if !e.Run.Settings.Detach {

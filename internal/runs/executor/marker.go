@@ -5,17 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
-	"slices"
 	"time"
 
 	"kafka/internal/cluster"
 	"kafka/internal/exit"
-	"kafka/internal/lists"
 	"kafka/internal/runs/admin"
 	"kafka/internal/runs/journal"
 	"kafka/internal/runs/marker"
-	"kafka/internal/runs/progress"
-	"kafka/internal/runs/undo"
 )
 
 // Busy is the refusal of a second paced run.
@@ -32,41 +28,36 @@ func Busy(other marker.Run) error {
 		"--wait), finish it %s (kafka reassign --resume), or stop it (kafka cancel --all)", other, where)
 }
 
-// markerHold shows a run through a marker, which is taken away to cancel it.
-type markerHold struct{ *Executor }
-
-func (h markerHold) Take(ctx context.Context, c *cluster.Cluster) (outdated bool, err error) {
-	if h.Run.Settings.Detach || h.Run.Marked {
+// show gives the run its marker, if it needs one. It reports whether that has outdated the observation.
+func (e *Executor) show(ctx context.Context, c *cluster.Cluster) (outdated bool, err error) {
+	if !e.NeedsMarker || e.Run.Settings.Detach || e.Run.Marked {
 		return false, nil
 	}
-	return h.mark(ctx, c)
+	return e.mark(ctx, c)
 }
 
-func (h markerHold) Orders(_ context.Context, c *cluster.Cluster) (journal.Orders, error) {
-	orders := journal.Orders{Stop: h.unmarked(c)}
-	if marker.Has(c, h.Run.ID) { // without its marker the run is ending, and its rates have gone with it
-		orders.Rates = marker.Rates(c, h.Run.ID)
+// orders returns the ledger's, and what other hosts ask through the marker: they take it away to cancel the run.
+func (e *Executor) orders(ctx context.Context, c *cluster.Cluster) (journal.Orders, error) {
+	orders, err := e.Claim.Orders(ctx, c)
+	if e.NeedsMarker {
+		orders.Stop, orders.Rates = orders.Stop || e.unmarked(c), nil
+		if marker.Has(c, e.Run.ID) { // without its marker the run is ending, and its rates have gone with it
+			orders.Rates = marker.Rates(c, e.Run.ID)
+		}
 	}
-	return orders, nil
+	return orders, err
 }
 
-func (markerHold) Permit(context.Context) bool { return true }
-
-func (markerHold) Report(progress.Reading) {}
-
-func (markerHold) Close(context.Context) {}
-
-func (h markerHold) Queue(ctx context.Context, c *cluster.Cluster) error {
-	_, err := h.Take(ctx, c)
-	return err
-}
-
-// Release waits for the marker to go, since a command that still saw it would take the run for interrupted.
-func (h markerHold) Release(ctx context.Context, c *cluster.Cluster, _ journal.State) error {
-	if !h.Run.Marked {
-		return h.Edit(ctx, marker.Remove(c, h.Run.ID))
+// unmark waits for the marker to go, since a command that still saw it would take the run for interrupted.
+func (e *Executor) unmark(ctx context.Context, c *cluster.Cluster) error {
+	switch {
+	case !e.NeedsMarker:
+		return nil
+	case e.Run.Marked:
+		e.Claim.Permit(ctx) // the ledger must have the last moves first, or a crash here would pass for a cancel
+		return e.Edit(ctx, marker.Remove(c, e.Run.ID, e.Run.Host))
 	}
-	return h.Edit(ctx, marker.Remove(c, h.Run.ID, h.Run.Host))
+	return e.Edit(ctx, marker.Remove(c, e.Run.ID))
 }
 
 // mark shows the run to every host, and reports whether the cluster took the
@@ -93,7 +84,8 @@ func (e *Executor) mark(ctx context.Context, c *cluster.Cluster) (marked bool, e
 		}
 		switch seen := marker.Has(c, id); {
 		case seen && len(marker.Others(c, id)) == 0:
-			return true, e.record(journal.Event{Marked: true})
+			e.Record(journal.Event{Marked: true})
+			return true, nil
 		case try == 4 || (written && !seen): // someone may have cancelled the run already
 			err := errors.New("the cluster does not show the run's marker; try again")
 			return false, errors.Join(err, e.Write(ctx, marker.Remove(c, id, e.Run.Host)))
@@ -120,76 +112,4 @@ func (e *Executor) stopLag(now time.Time) time.Duration {
 		return admin.LongLag
 	}
 	return admin.UsualLag
-}
-
-// stop ends a run that was cancelled. The host that did so cancels
-// the moves that it saw, but cannot have seen our last ones.
-func (e *Executor) stop(ctx context.Context, c *cluster.Cluster) error {
-	var err error
-	if len(e.justSubmitted) > 0 && len(marker.Runs(c)) == 0 {
-		_, _, err = e.CancelMoves(ctx, c, e.cancelRequest(e.justSubmitted))
-	}
-	return errors.Join(err, e.tidyAfterCancel(ctx), e.record(journal.Event{State: journal.Stopped}))
-}
-
-// tidyAfterCancel lets the other host finish, and then does what only our journal allows.
-func (e *Executor) tidyAfterCancel(ctx context.Context) error {
-	_, _ = e.Await(ctx, cluster.Scope{}, admin.LongLag, func(c *cluster.Cluster) bool {
-		return !slices.ContainsFunc(e.Run.Moves, func(m journal.Move) bool { return m.Underway(m.In(c)) })
-	})
-	if err := e.Sleep(ctx, admin.UsualLag); err != nil {
-		return err
-	}
-	begun := lists.Filter(lists.Indexes(e.Run.Moves), func(i int) bool { return e.Run.Moves[i].Status.Phase.InFlight() })
-	c, err := e.Observe(ctx, admin.ThrottleScope())
-	if err == nil {
-		c, err = e.restoreOrder(ctx, c, begun)
-	}
-	if err == nil {
-		_, err = e.Sweep(ctx, c, e.pilot.scope)
-	}
-	return err
-}
-
-// restoreOrder gives the old replica order back to those of the moves that someone without our journal cancelled.
-func (e *Executor) restoreOrder(ctx context.Context, c *cluster.Cluster, moves []int) (*cluster.Cluster, error) {
-	disordered := lists.Filter(moves, func(i int) bool { return undo.LostOrder(e.Run.Moves[i].In(c), &e.Run.Moves[i]) })
-	if len(disordered) == 0 {
-		return c, nil
-	}
-	_, after, err := e.CancelMoves(ctx, c, e.cancelRequest(disordered))
-	return after, err
-}
-
-func (e *Executor) cancelRequest(moves []int) undo.Request {
-	request := undo.Request{Plan: map[cluster.TopicPartition]cluster.Assignment{},
-		Known: map[cluster.TopicPartition]*journal.Move{}}
-	for _, i := range moves {
-		m := &e.Run.Moves[i]
-		request.Plan[m.TopicPartition], request.Known[m.TopicPartition] = m.Target(), m
-	}
-	return request
-}
-
-// end lets go of the cluster, and closes the journal.
-func (e *Executor) end(ctx context.Context, c *cluster.Cluster, state journal.State) error {
-	for try := 1; ; try++ {
-		err := e.hold().Release(ctx, c, state)
-		if err == nil {
-			return e.record(journal.Event{State: state})
-		}
-		if try == 5 || e.Sleep(ctx, Poll) != nil {
-			return err
-		}
-	}
-}
-
-// Abandon ends a run that failed before it began any move, so that it leaves no marker or throttle behind.
-func (e *Executor) Abandon(ctx context.Context) error {
-	c, err := e.Observe(ctx, cluster.Everything())
-	if err != nil {
-		return err
-	}
-	_, _ = e.Sweep(ctx, c, e.pilot.scope) // what stopped the run may stop this too; kafka verify then does it
-	return e.end(ctx, c, journal.Stopped)
 }

@@ -26,6 +26,7 @@ func sweep(a *sim.Actor) {
 // operator runs one plan, and resumes it after each crash from what the journal holds.
 type operator struct {
 	*sim.Actor
+	Unrecorded
 	header    journal.Run
 	events    []journal.Event
 	told      []string
@@ -54,7 +55,7 @@ func (o *operator) attempt() {
 	o.interrupt = cancel
 	var c *cluster.Cluster
 	if c, o.err = o.Observe(ctx, cluster.Everything()); o.err == nil {
-		o.err = (&Executor{Admin: o.Admin(), Run: run, Journal: o, Watcher: o}).Execute(ctx, c)
+		o.err = (&Executor{Admin: o.Admin(), Run: run, Claim: o, Watcher: o, NeedsMarker: true}).Execute(ctx, c)
 	}
 }
 
@@ -69,12 +70,11 @@ func (o *operator) run() *journal.Run {
 	return &run
 }
 
-func (o *operator) Append(event journal.Event) error {
+func (o *operator) Append(event journal.Event) {
 	o.Travel()
 	o.events = append(o.events, event)
 	o.Log("journal %v %v", event.State, event.Moves)
 	o.Travel()
-	return nil
 }
 
 func (o *operator) Progress(r progress.Reading) {

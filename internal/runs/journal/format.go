@@ -5,12 +5,72 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/url"
+	"strings"
 )
 
-// decode reads a journal. It also returns the length of its whole lines: a
-// last line without its newline was torn by a crash, and never acted on.
-func decode(data []byte) (run *Run, whole int, err error) {
-	whole = bytes.LastIndexByte(data, '\n') + 1
+const extension = ".jsonl"
+
+// Files is this host's directory for the cluster.
+type Files interface {
+	List() ([]string, error)
+	ReadFile(name string) ([]byte, error)
+	WriteFile(name string, data []byte) error
+}
+
+// FileName returns the name of a run's file.
+func FileName(id string) string { return url.PathEscape(id) + extension }
+
+// IDs returns the runs that have a file, oldest first.
+func IDs(files Files) (ids []string, err error) {
+	names, err := files.List()
+	for _, name := range names {
+		if id, isRun := strings.CutSuffix(name, extension); isRun && !strings.HasPrefix(id, ".") {
+			ids = append(ids, id)
+		}
+	}
+	return ids, err
+}
+
+// Read reads a run's file.
+func Read(files Files, id string) (*Run, error) {
+	data, err := files.ReadFile(FileName(id))
+	if err != nil {
+		return nil, err
+	}
+	run, err := decode(data)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the journal %s: %w", FileName(id), err)
+	}
+	return run, nil
+}
+
+// Save writes a run's file: what it takes to undo the run, and if that has ended, how. It follows no progress.
+func Save(files Files, run *Run) error {
+	header := *run
+	header.Shared = true
+	lines, err := encodeLine(header)
+	if err == nil && run.State != Unfinished {
+		ending := Event{Time: run.Updated, State: run.State, Reason: run.Reason}
+		for i := range run.Moves {
+			ending.Moves = append(ending.Moves, Update{Move: i, Status: run.Moves[i].Status})
+		}
+		var line []byte
+		line, err = encodeLine(ending)
+		lines = append(lines, line...)
+	}
+	if err == nil {
+		err = files.WriteFile(FileName(run.ID), lines)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write the journal: %w; point KAFKA_STATE_DIR at a writable directory", err)
+	}
+	return nil
+}
+
+// decode reads a run's file. A last line without its newline was torn by a crash, and never acted on.
+func decode(data []byte) (run *Run, err error) {
+	whole := bytes.LastIndexByte(data, '\n') + 1
 	number := 0
 	for line := range bytes.Lines(data[:whole]) {
 		number++
@@ -22,13 +82,13 @@ func decode(data []byte) (run *Run, whole int, err error) {
 			err = decodeEvent(run, line)
 		}
 		if err != nil {
-			return nil, 0, fmt.Errorf("line %d: %w", number, err)
+			return nil, fmt.Errorf("line %d: %w", number, err)
 		}
 	}
 	if run == nil {
-		return nil, 0, errors.New("it has no header")
+		return nil, errors.New("it has no header")
 	}
-	return run, whole, nil
+	return run, nil
 }
 
 func decodeHeader(line []byte) (*Run, error) {

@@ -2,16 +2,14 @@ package journal
 
 import (
 	"bytes"
-	"errors"
 	"os"
-	"path/filepath"
 	"reflect"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
 	"kafka/internal/cluster"
+	"kafka/internal/statedir"
 )
 
 const fixtureID = "20260301-021500-9f3a"
@@ -27,13 +25,6 @@ func fixture(t *testing.T) []byte {
 	data, err := os.ReadFile("testdata/v1.jsonl")
 	must(t, err)
 	return data
-}
-
-func storeWith(t *testing.T, journal []byte) Store {
-	t.Setenv("KAFKA_STATE_DIR", t.TempDir())
-	store := Open("shop")
-	must(t, store.WriteFile(fixtureID+extension, journal))
-	return store
 }
 
 func TestVersion1OpensWhole(t *testing.T) {
@@ -68,7 +59,7 @@ func TestVersion1OpensWhole(t *testing.T) {
 	}
 	for name, data := range map[string][]byte{"as written": fixture(t),
 		"with CRLF and blank lines": bytes.ReplaceAll(fixture(t), []byte("\n"), []byte("\r\n\r\n"))} {
-		if got, _, err := decode(data); err != nil || !reflect.DeepEqual(got, want) {
+		if got, err := decode(data); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %+v, %v", name, got, err)
 		}
 	}
@@ -83,75 +74,45 @@ func TestVersion1OpensWhole(t *testing.T) {
 func TestACrashAtAnyByteLosesOnlyThatLine(t *testing.T) {
 	data := fixture(t)
 	for cut := bytes.IndexByte(data, '\n') + 1; cut < len(data); cut++ {
-		want, _, err := decode(data[:bytes.LastIndexByte(data[:cut], '\n')+1])
+		want, err := decode(data[:bytes.LastIndexByte(data[:cut], '\n')+1])
 		must(t, err)
-		if got, _, err := decode(data[:cut]); err != nil || !reflect.DeepEqual(got, want) {
+		if got, err := decode(data[:cut]); err != nil || !reflect.DeepEqual(got, want) {
 			t.Fatalf("cut at %d: %v", cut, err)
 		}
 	}
-	store := storeWith(t, data[:len(data)-30])
-	log, err := store.Claim(t.Context(), fixtureID, time.Second)
-	must(t, err)
-	must(t, log.Append(Event{State: log.Run.Outcome()}))
-	log.Close()
-	runs, err := store.Runs()
-	if must(t, err); runs[0].State != Stopped || runs[0].Moves[0].Status.Phase != Started {
-		t.Errorf("after appending to a torn journal: %+v", runs[0])
-	}
 }
 
-func TestABadJournalIsNamedAndTheOthersStillList(t *testing.T) {
+func dirWith(t *testing.T, journal []byte) statedir.Dir {
+	t.Setenv("KAFKA_STATE_DIR", t.TempDir())
+	dir := statedir.Open("shop")
+	must(t, dir.WriteFile(FileName(fixtureID), journal))
+	return dir
+}
+
+func TestABadJournalIsNamed(t *testing.T) {
 	for content, want := range map[string]string{
 		`{"version":2,"id":"x","moves":7}`:                             "upgrade kafka",
 		`{"partitions":[]}`:                                            "not a run's header",
 		strings.Replace(string(fixture(t)), `"move":2`, `"move":3`, 1): "line 6: there is no move 3",
 	} {
-		store := storeWith(t, fixture(t))
-		must(t, store.WriteFile("bad"+extension, []byte(content+"\n")))
-		if runs, err := store.Runs(); len(runs) != 1 || err == nil || !strings.Contains(err.Error(), want) ||
-			!strings.Contains(err.Error(), "bad.jsonl") {
-			t.Errorf("got %d runs and %v, want %q", len(runs), err, want)
+		_, err := Read(dirWith(t, []byte(content+"\n")), fixtureID)
+		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), fixtureID+".jsonl") {
+			t.Errorf("got %v, want %q", err, want)
 		}
 	}
 }
 
-func TestOnlyOneProcessExecutesARun(t *testing.T) {
-	store := storeWith(t, fixture(t))
-	log, err := store.Claim(t.Context(), fixtureID, time.Second)
+func TestAFileKeepsTheEndingOfARunAndNoProgress(t *testing.T) {
+	dir := dirWith(t, fixture(t))
+	run, err := Read(dir, fixtureID)
 	must(t, err)
-	if _, err := store.Claim(t.Context(), fixtureID, time.Millisecond); !errors.Is(err, ErrRunning) {
-		t.Errorf("a second claim gave %v", err)
-	}
-	if state := store.Summarize(log.Run, false).State; state != Running {
-		t.Errorf("a claimed run is %s", state)
-	}
-	log.Close()
-	if state := store.Summarize(log.Run, false).State; state != Interrupted {
-		t.Errorf("an unclaimed run is %s", state)
-	}
-	if known, _ := store.Executor("another"); known {
-		t.Error("a run of another host is known here")
-	}
-}
-
-func TestColleaguesCanWriteWhatWeCreate(t *testing.T) {
-	root := t.TempDir()
-	must(t, os.Chmod(root, 0o775))
-	t.Setenv("KAFKA_STATE_DIR", root)
-	defer syscall.Umask(syscall.Umask(0o077))
-	store := Open("../odd id")
-	run, _, err := decode(fixture(t))
-	must(t, err)
-	log, err := store.Create(t.Context(), run)
-	must(t, err)
-	log.Close()
-	files, _ := filepath.Glob(filepath.Join(root, "*", "*"+extension))
-	if len(files) != 1 {
-		t.Fatalf("the state directory holds %v", files)
-	}
-	for _, path := range []string{files[0], filepath.Dir(files[0])} {
-		if info, err := os.Stat(path); err != nil || info.Mode()&0o020 == 0 {
-			t.Errorf("%s is not group-writable", path)
+	for state, done := range map[State]int{Unfinished: 0, Stopped: 1} {
+		run.State = state
+		must(t, Save(dir, run))
+		saved, err := Read(dir, fixtureID)
+		must(t, err)
+		if saved.State != state || saved.Count(Done) != done || !reflect.DeepEqual(saved.Moves[0].From, run.Moves[0].From) {
+			t.Errorf("%s: got %+v", state, saved)
 		}
 	}
 }

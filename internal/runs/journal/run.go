@@ -1,6 +1,5 @@
-// Package journal remembers runs on disk: the plan, the old placement, and how
-// far each move got. A run is one file of JSON lines, a header and then events,
-// so a crash can cost at most the line that was being written.
+// Package journal is a run of moves as a value: the plan, the old placement, and how far each move got. It also keeps
+// the file from which a host can undo one of its runs.
 package journal
 
 import (
@@ -110,7 +109,7 @@ func (m *Move) Underway(p *cluster.Partition) bool {
 	return p != nil && p.Moving() && slices.Equal(p.Target(), m.To.Replicas)
 }
 
-// Run is a journal's header, with its events applied.
+// Run is a plan that is carried out. As JSON it is the first line of its file.
 type Run struct {
 	Version   int       `json:"version"`
 	ID        string    `json:"id"`
@@ -121,7 +120,7 @@ type Run struct {
 	// Request is what was asked for, in words. Key is the same for the same request.
 	Request string `json:"request"`
 	Key     string `json:"key"`
-	// Job is empty for a run of moves. The journal of any other is only its host's lock.
+	// Job is set only in the file that release 8d60361 wrote for a rolling restart.
 	Job string `json:"job,omitempty"`
 	// Undoes is the run that this one rolls back.
 	Undoes string `json:"undoes,omitempty"`
@@ -132,25 +131,35 @@ type Run struct {
 	Goal     *Goal           `json:"goal,omitempty"`
 	// Unmet is where the plan falls short, and then what the run left undone.
 	Unmet []string `json:"unmet,omitempty"`
-	// Shared is in the header of a journal that is copied from the topic, so that no crash leaves a copy without it.
+	// Shared says that a ledger has the run. Earlier releases kept a run in the file itself where it is not set.
 	Shared bool `json:"shared,omitempty"`
 
 	State   State     `json:"-"`
 	Reason  string    `json:"-"`
 	Marked  bool      `json:"-"`
-	Wishes  Wishes    `json:"-"`
+	Rates   Rates     `json:"-"`
 	Updated time.Time `json:"-"`
+	// Home is where the run was read from.
+	Home Home `json:"-"`
 }
 
-// Event is one later line of a journal.
+// Home is where a run is kept.
+type Home int
+
+// A run lives in one ledger. Its file stands in only where no ledger that has it can be read.
+const (
+	OwnFile Home = iota
+	HostLedger
+	TopicLedger
+)
+
+// Event is a change of a run, and a later line of its file.
 type Event struct {
 	Time time.Time `json:"time"`
 	// Marked says that the run's marker is in the cluster. Its absence then means a cancel.
-	Marked bool `json:"marked,omitempty"`
-	// Shared says that the run is in the cluster's topic, which then knows better than this journal.
-	Shared bool    `json:"shared,omitempty"`
-	Wishes *Wishes `json:"wishes,omitempty"`
-	State  State   `json:"state,omitempty"`
+	Marked bool  `json:"marked,omitempty"`
+	Shared bool  `json:"shared,omitempty"`
+	State  State `json:"state,omitempty"`
 	// Reason says why the run stopped, where nothing shows that it was cancelled.
 	Reason   string    `json:"reason,omitempty"`
 	Settings *Settings `json:"settings,omitempty"`
@@ -185,9 +194,7 @@ func (r *Run) Apply(e Event) {
 	r.Updated, r.Marked = e.Time, (r.Marked || e.Marked) && e.State != Detached
 	r.Reason = cmp.Or(e.Reason, r.Reason)
 	r.State = cmp.Or(e.State, r.State)
-	if r.Shared = r.Shared || e.Shared; e.Wishes != nil {
-		r.Wishes = *e.Wishes
-	}
+	r.Shared = r.Shared || e.Shared
 	r.Unmet = slices.Concat(r.Unmet,
 		lists.Filter(e.Unmet, func(note string) bool { return !slices.Contains(r.Unmet, note) }))
 	if e.Settings != nil {

@@ -39,4 +39,3 @@ func (s Settings) DiskCopyRate() int64 {
 	}
 	return max(s.DiskRate, 0)
 }
-

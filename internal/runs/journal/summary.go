@@ -82,15 +82,3 @@ func (r *Run) Summarize(withMoves bool) Summary {
 	}
 	return s
 }
-
-// Summarize also tells whether an unfinished run is being executed.
-func (s Store) Summarize(run *Run, withMoves bool) Summary {
-	summary := run.Summarize(withMoves)
-	if run.State == Unfinished {
-		summary.State = Interrupted
-		if _, running := s.Executor(run.ID); running {
-			summary.State = Running
-		}
-	}
-	return summary
-}

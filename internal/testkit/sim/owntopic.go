@@ -64,6 +64,9 @@ func (s *Simulation) brokerSkew() time.Duration { return time.Duration(s.seed%2)
 // For returns a process's handle on the topic.
 func (t *OwnTopic) For(a *Actor) owntopic.Log { return topicHandle{t, a} }
 
+// AtOnce returns a handle through which the test itself reads the records, whatever has become of the brokers.
+func (t *OwnTopic) AtOnce() owntopic.Log { return topicHandle{OwnTopic: t} }
+
 type topicHandle struct {
 	*OwnTopic
 	a *Actor
@@ -73,6 +76,9 @@ type topicHandle struct {
 func (h topicHandle) ask(ctx context.Context, serve func(*Partition) error) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
+	}
+	if h.a == nil {
+		return serve(nil)
 	}
 	h.a.Travel()
 	defer h.a.Travel()

@@ -2,63 +2,26 @@ package sim
 
 import (
 	"context"
-	"fmt"
 	"io/fs"
+	"maps"
 	"slices"
-	"time"
+	"strings"
 
-	"kafka/internal/runs/journal"
+	"kafka/internal/cluster/owntopic"
 )
 
-// StateDir is one host's journals, in memory. The zero value is empty.
+// StateDir is one host's state directory, in memory. The zero value is empty.
 type StateDir struct {
-	journals []*journalFile
-	files    map[string][]byte
+	files map[string][]byte
+	// locks tells of each lock whether a process has it.
+	locks   map[string]bool
+	records []owntopic.Record
 }
 
-type journalFile struct {
-	header journal.Run
-	events []journal.Event
-	locked bool
-}
+// List returns the names of the files, in order.
+func (d *StateDir) List() ([]string, error) { return slices.Sorted(maps.Keys(d.files)), nil }
 
-func (f *journalFile) read() *journal.Run {
-	run := f.header
-	run.Moves = slices.Clone(run.Moves)
-	run.Begin()
-	for _, event := range f.events {
-		run.Apply(event)
-	}
-	return &run
-}
-
-func (d *StateDir) find(id string) *journalFile {
-	if i := slices.IndexFunc(d.journals, func(f *journalFile) bool { return f.header.ID == id }); i >= 0 {
-		return d.journals[i]
-	}
-	return nil
-}
-
-// Runs returns the runs, oldest first.
-func (d *StateDir) Runs() (runs []*journal.Run, err error) {
-	for _, f := range d.journals {
-		runs = append(runs, f.read())
-	}
-	return runs, nil
-}
-
-// Executor tells whether the run is here, and whether a process has its lock.
-func (d *StateDir) Executor(id string) (known, running bool) {
-	f := d.find(id)
-	return f != nil, f != nil && f.locked
-}
-
-// Discard forgets a run.
-func (d *StateDir) Discard(id string) {
-	d.journals = slices.DeleteFunc(d.journals, func(f *journalFile) bool { return f.header.ID == id })
-}
-
-// ReadFile reads a file that is kept beside the runs.
+// ReadFile reads a file.
 func (d *StateDir) ReadFile(name string) ([]byte, error) {
 	if data, exists := d.files[name]; exists {
 		return data, nil
@@ -66,7 +29,7 @@ func (d *StateDir) ReadFile(name string) ([]byte, error) {
 	return nil, fs.ErrNotExist
 }
 
-// WriteFile replaces a file beside the runs.
+// WriteFile replaces a file.
 func (d *StateDir) WriteFile(name string, data []byte) error {
 	if d.files == nil {
 		d.files = map[string][]byte{}
@@ -75,61 +38,83 @@ func (d *StateDir) WriteFile(name string, data []byte) error {
 	return nil
 }
 
-// Store is a state directory as one process uses it.
-type Store struct {
+// Locked tells whether there is a lock of that name, and whether a process has it.
+func (d *StateDir) Locked(name string) (exists, held bool) {
+	held, exists = d.locks[name]
+	return exists, held
+}
+
+// AnyLocked reports whether a process has a lock whose name begins so.
+func (d *StateDir) AnyLocked(prefix string) bool {
+	for name, held := range d.locks {
+		if held && strings.HasPrefix(name, prefix) {
+			return true
+		}
+	}
+	return false
+}
+
+// Dir is a state directory as one process uses it.
+type Dir struct {
 	*StateDir
+	// a is nil for the test itself, whose reading takes no time.
 	a     *Actor
-	locks []*lockedJournal
+	taken []string
 }
 
 // For returns the directory as a process uses it. Call Unlock once the process has died.
-func (d *StateDir) For(a *Actor) *Store { return &Store{StateDir: d, a: a} }
+func (d *StateDir) For(a *Actor) *Dir { return &Dir{StateDir: d, a: a} }
 
 // Unlock frees the process's locks, as the kernel would.
-func (s *Store) Unlock() {
-	for _, lock := range s.locks {
-		lock.Close()
+func (d *Dir) Unlock() {
+	for _, name := range d.taken {
+		d.locks[name] = false
 	}
 }
 
-// Create records a new run and claims it.
-func (s *Store) Create(ctx context.Context, run *journal.Run) (*journal.Log, error) {
-	header := *run
-	header.Moves, header.Wishes = slices.Clone(run.Moves), journal.Wishes{}
-	s.journals = append(s.journals, &journalFile{header: header})
-	return s.Claim(ctx, run.ID, time.Second)
+// WriteFile replaces a file, unless the process has died.
+func (d *Dir) WriteFile(name string, data []byte) error {
+	if d.a != nil {
+		d.a.Travel()
+	}
+	return d.StateDir.WriteFile(name, data)
 }
 
-// Claim takes a run's lock, waiting that long for it.
-func (s *Store) Claim(_ context.Context, id string, patience time.Duration) (*journal.Log, error) {
-	f := s.find(id)
-	if f == nil {
-		return nil, fs.ErrNotExist
+// Lock makes a lock, and takes it.
+func (d *Dir) Lock(name string) (unlock func(), err error) {
+	if d.locks == nil {
+		d.locks = map[string]bool{}
 	}
-	for deadline := s.a.clock.Add(patience); f.locked; s.a.Wait(Tick) {
-		if !s.a.clock.Before(deadline) {
-			return nil, fmt.Errorf("run %s is not free: %w", id, journal.ErrRunning)
+	d.locks[name], d.taken = true, append(d.taken, name)
+	return func() { d.locks[name] = false }, nil
+}
+
+// Log returns the log of the runs that the host keeps.
+func (d *Dir) Log() owntopic.Log { return hostLog{d} }
+
+type hostLog struct{ *Dir }
+
+func (hostLog) Create(context.Context, []int32, map[string]string) error    { return nil }
+func (hostLog) MayCreate(context.Context, []int32, map[string]string) error { return nil }
+func (l hostLog) End(context.Context) (int64, error)                        { return int64(len(l.records)), nil }
+
+func (l hostLog) Read(_ context.Context, from int64, each func(owntopic.Record)) (int64, error) {
+	for _, r := range l.records[min(int(from), len(l.records)):] {
+		each(r)
+	}
+	return int64(len(l.records)), nil
+}
+
+func (l hostLog) Append(_ context.Context, records ...owntopic.Record) (int64, error) {
+	l.a.Travel()
+	defer l.a.Travel()
+	offset := int64(len(l.records))
+	for _, r := range records {
+		r.Offset, r.Time = int64(len(l.records)), l.a.clock
+		l.records = append(l.records, r)
+		if r.Key != "summary" {
+			l.a.Log("host ledger: %s %.200s", r.Key, r.Value)
 		}
 	}
-	lock := &lockedJournal{a: s.a, file: f}
-	f.locked, s.locks = true, append(s.locks, lock)
-	return &journal.Log{Run: f.read(), Writer: lock}, nil
-}
-
-type lockedJournal struct {
-	a    *Actor
-	file *journalFile // nil once closed
-}
-
-func (j *lockedJournal) Append(event journal.Event) error {
-	j.a.Travel()
-	j.a.Log("journal %v %v", event.State, event.Moves)
-	j.file.events = append(j.file.events, event)
-	return nil
-}
-
-func (j *lockedJournal) Close() {
-	if j.file != nil {
-		j.file.locked, j.file = false, nil
-	}
+	return offset, nil
 }

@@ -11,11 +11,13 @@ import (
 	"kafka/internal/cluster"
 	"kafka/internal/cluster/owntopic"
 	"kafka/internal/exit"
+	"kafka/internal/ledger"
 	"kafka/internal/policies"
 	"kafka/internal/runs"
 	"kafka/internal/runs/admin"
 	"kafka/internal/runs/executor"
 	"kafka/internal/runs/progress"
+	"kafka/internal/runs/store"
 	"kafka/internal/runs/undo"
 	"kafka/internal/runs/verify"
 	"kafka/internal/testkit/sim"
@@ -57,16 +59,16 @@ func (h *Host) Start(work func(context.Context, *runs.Session, *Process) error) 
 	p := &Process{Host: h, Interrupt: interrupt, Err: sim.ErrUnreachable}
 	p.Actor = h.Sim.Spawn(0, func(a *sim.Actor) {
 		a.Fragility = h.Fragility
-		store, world := h.Dir.For(a), seams{p}
-		defer store.Unlock()
+		dir, world := h.Dir.For(a), seams{p}
+		defer dir.Unlock()
+		kept := store.New(admin.Admin{Kafka: world, Clock: world}, chilledLog{h.Runs.For(a), p}, dir, sim.ClusterID,
+			ledger.Person{Host: "localhost", User: "ops"}, h.Local)
 		s := &runs.Session{
-			Admin: admin.Admin{Kafka: world, Clock: world}, Console: world, CheckAccess: a.CheckAccess, Store: store,
-			Host: "localhost", User: "ops",
+			Admin: kept.Admin(), Console: world, CheckAccess: a.CheckAccess, Runs: kept, Policies: &policies.Source{},
 		}
 		if h.Policy != nil {
-			s.Policies = policies.Source{Log: h.Policy.For(a), Files: store, Warn: world.Warn}
+			s.Policies = &policies.Source{Log: h.Policy.For(a), Files: dir, Warn: world.Warn}
 		}
-		s.UseTopic(chilledLog{h.Runs.For(a), p}, h.Local)
 		p.Err = work(ctx, s, p)
 		a.Log("exit %d: %v", exit.Code(p.Err), p.Err)
 	})
