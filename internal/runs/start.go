@@ -8,6 +8,7 @@ import (
 	"kafka/internal/cluster"
 	"kafka/internal/exit"
 	"kafka/internal/formats/units"
+	"kafka/internal/runs/admin"
 	"kafka/internal/runs/journal"
 	"kafka/internal/runs/store"
 )
@@ -143,6 +144,17 @@ func (s *Session) launch(
 	if err != nil {
 		return Outcome{}, err
 	}
+	defer s.handOver(ctx, run)
 	defer e.Claim.Close(ctx)
 	return s.carryOut(ctx, c, e, r, o)
+}
+
+// handOver gives the topic a run that had to do without it, should it be back.
+func (s *Session) handOver(ctx context.Context, run *journal.Run) {
+	if t := s.Runs.Topic; run.Home != journal.HostLedger || !t.Exists || t.Shunned || run.Settings.Detach {
+		return
+	}
+	if c, err := s.Observe(ctx, admin.ThrottleScope()); err == nil {
+		s.Runs.CatchUp(ctx, c)
+	}
 }

@@ -1,0 +1,66 @@
+package runs_test
+
+import (
+	"context"
+	"testing"
+
+	"kafka/internal/exit"
+	"kafka/internal/runs"
+	"kafka/internal/testkit/sim"
+	"kafka/internal/testkit/sketch"
+)
+
+// moveOther returns the change that makes the site's job one of another topic.
+func (s *site) moveOther() func(*runs.Job) {
+	s.Add("other", 600*sim.MB, 0, 1)
+	return func(job *runs.Job) { job.Files = jobFor(sketch.Plan("other-0 2"), job.Settings).Files }
+}
+
+func TestACancelOfSomeTopicsInAnOutageStopsNobodyElsesRun(t *testing.T) {
+	s := newSite(t, 3)
+	here := s.host()
+	here.reassign(queued).Exits(exit.OK)
+	s.host().resume().Exits(exit.OK) // so that this host's file of the run is stale
+	s.host().rollBack().Exits(exit.OK)
+	theirs := s.host().reassign(s.moveOther())
+	s.RunUntil("their move", func() bool { return len(s.moving()) > 0 })
+	s.moveTopicTo(5)
+	s.Fence(5)
+	here.Start(func(ctx context.Context, session *runs.Session, _ *process) error {
+		_, err := session.Cancel(ctx, runs.CancelOptions{Topics: []string{"orders"}})
+		return err
+	}).Exits(exit.OK)
+	s.Revive(5)
+	theirs.Exits(exit.OK)
+	s.Want("history", s.host().history(), "[done 6 done 6 done 1]")
+}
+
+func TestEveryHostsHistoryHasADetachedRunBesideAPausedOne(t *testing.T) {
+	s := newSite(t, 3)
+	s.host().reassign(queued).Exits(exit.OK)
+	s.host().pause().Exits(exit.OK)
+	s.host().reassign(s.moveOther(), func(job *runs.Job) { job.Detach = true }).Exits(exit.OK)
+	s.Want("history", s.host().history(), "[paused 0 detached 0]")
+}
+
+func TestEveryHostsHistoryGetsARunThatWasMadeInAnOutage(t *testing.T) {
+	for _, backInTime := range []bool{true, false} {
+		s := newSite(t, 3)
+		here := s.host()
+		here.reassign().Exits(exit.OK)
+		s.moveTopicTo(5)
+		s.Fence(5)
+		repair := here.reassign(s.moveOther())
+		if s.awaitSubmitted(7); backInTime {
+			s.Revive(5)
+		}
+		if repair.Exits(exit.OK, "only this host"); !backInTime {
+			s.Revive(5)
+			here.verify().Exits(exit.OK)
+		}
+		here.verify()
+		s.Want("history", s.host().history(), "[done 6 done 1]")
+		s.host().rollBack().Exits(exit.OK, "Undoing")
+		s.Want("the last to move", s.Submitted[len(s.Submitted)-1], "other-0")
+	}
+}
