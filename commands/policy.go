@@ -98,10 +98,11 @@ func (a *app) diffPolicy(c *cli.Context, path string) error {
 		return err
 	}
 	return a.InSession(c, func(s *runs.Session) error {
-		if err := s.Survey(c.Context, false); err != nil {
+		state, err := s.Survey(c.Context, false)
+		if err != nil {
 			return err
 		}
-		difference, err := s.Policies.Diff(c.Context, s.State, file)
+		difference, err := s.Policies.Diff(c.Context, state, file)
 		if err != nil {
 			return err
 		}
