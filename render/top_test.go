@@ -29,7 +29,8 @@ func busyFrame(c *cluster.Cluster) (f top.Frame) {
 
 func TestTopOnAnOrdinaryTerminal(t *testing.T) {
 	sameAsSaved(t, "top", func(term Terminal) {
-		term.line("%s", strings.Join(Top(Screen{Terminal: term, Height: 24}, busyFrame(sketch.Cluster(troubledCluster))), "\n"))
+		frame := busyFrame(sketch.Cluster(troubledCluster))
+		term.line("%s", strings.Join(Top(Screen{Terminal: term, Height: 24}, frame), "\n"))
 	})
 }
 

@@ -59,7 +59,9 @@ func propose(t *testing.T, c *cluster.Cluster) *policy.Policy {
 
 func TestWhatAPlacementSuggests(t *testing.T) {
 	all := []int32{1, 2, 3, 4, 5, 6}
-	usual := func(brokers int) *site { return newSite(brokers, 0).topic("a", 12, 3, all...).topic("b", 12, 2, all...) }
+	usual := func(brokers int) *site {
+		return newSite(brokers, 0).topic("a", 12, 3, all...).topic("b", 12, 2, all...)
+	}
 	for name, test := range map[string]struct {
 		site *site
 		want string

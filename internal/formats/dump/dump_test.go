@@ -87,7 +87,7 @@ func TestAPastedSessionReadsAsTheCleanFiles(t *testing.T) {
 	topics, dirs := fixture(t, "4.4.0", "topics.txt"), fixture(t, "4.4.0", "dirs.txt")
 	want := written(t, nil, topics, dirs)
 	var pretty bytes.Buffer
-	must(t, json.Indent(&pretty, []byte(dirs[strings.Index(dirs, "{"):]), "", "  "))
+	must(t, json.Indent(&pretty, []byte(strings.Split(dirs, "\n")[2]), "", "  "))
 	each := func(change func(string) string) []string { return lists.Map([]string{topics, dirs}, change) }
 	replace := func(old, fresh string) []string {
 		return each(func(text string) string { return strings.ReplaceAll(text, old, fresh) })
@@ -224,7 +224,7 @@ func TestWhatIsBrokenOrAmbiguousIsRefusedByItsCause(t *testing.T) {
 	}{
 		{[]string{" \n"}, "file1: the file is empty"},
 		{[]string{troubled, "Error while executing topic command : Timed out"}, "file2: found no output"},
-		{[]string{generated[strings.Index(generated, "Proposed"):]}, "no current assignment"},
+		{[]string{strings.Split(generated, "\n\n")[1]}, "no current assignment"},
 		{[]string{troubledDirs}, "add the output of kafka-topics --describe"},
 		{[]string{`{"brokers":[{"id":1}],"partitions":[]}`}, "a snapshot already"},
 		{change("\tTopic: t\tPartition: 2\tLeader: 2\tReplicas: 3,2\tIsr: 2\n", ""), "file1:3: t has 3 partitions"},

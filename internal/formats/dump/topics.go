@@ -50,7 +50,7 @@ func splitFields(line string) fields {
 	for word := range strings.FieldsSeq(line) {
 		key, rest, isKey := strings.Cut(word, ":")
 		switch {
-		case len(f) == 0 && !(isKey && strings.EqualFold(key, "Topic")):
+		case len(f) == 0 && (!isKey || !strings.EqualFold(key, "Topic")):
 			continue
 		case !isKey || isLast(f, "Configs"):
 			value = append(value, word)
