@@ -24,6 +24,7 @@ type placed struct {
 		Replicas, ISR     ids
 		LogDirs           []string `json:"log_dirs"`
 		Size              int64    `json:"size_bytes"`
+		Sizes             []int64  `json:"replica_size_bytes"`
 		Offline           ids      `json:"offline_replicas"`
 	}
 }
