@@ -3,7 +3,6 @@ package runs
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -25,13 +24,13 @@ func GoalOf(o planner.Options) *journal.Goal {
 	return &journal.Goal{
 		EmptyBrokers: slices.Sorted(slices.Values(leaving(o))), Factor: o.ReplicationFactor, Budgeted: o.MaxBytes > 0,
 		EmptyDirs: lists.Map(o.RemoveDisks, func(d planner.Disk) journal.Dir { return journal.Dir(d) }),
-		Topics:    o.Topics, ExcludeTopics: o.ExcludeTopics, ExcludeInternal: o.ExcludeInternal,
+		Topics:    o.Topics, ExcludeTopics: o.ExcludeTopics, ExcludeInternal: o.ExcludeInternal, Partitions: o.Partitions,
 	}
 }
 
 // shortOf says what c lacks of the goal. With inFlight, a move that has begun counts as made.
 func shortOf(g *journal.Goal, c *cluster.Cluster, inFlight bool) (left []string) {
-	covered, lost := coveredTopics(g, c), false
+	covered, lost := coverage(g, c), false
 	report := func(format string, subject any, lacks func(p *cluster.Partition, replicas []int32) bool) {
 		var names []string
 		for i := range c.Partitions {
@@ -39,7 +38,7 @@ func shortOf(g *journal.Goal, c *cluster.Cluster, inFlight bool) (left []string)
 			if inFlight {
 				replicas = p.Target()
 			}
-			if covered[p.Topic] && lacks(p, replicas) {
+			if covered(p.TopicPartition) && lacks(p, replicas) {
 				names, lost = append(names, p.String()), lost || c.Lost(p)
 			}
 		}
@@ -56,7 +55,7 @@ func shortOf(g *journal.Goal, c *cluster.Cluster, inFlight bool) (left []string)
 		if i := slices.IndexFunc(c.Strays, func(log cluster.Stray) bool {
 			_, isHidden := slices.BinarySearch(hidden, log.Topic)
 			return log.Broker == id && isHidden
-		}); i >= 0 && len(g.Topics) == 0 {
+		}); i >= 0 && len(g.Topics)+len(g.Partitions) == 0 {
 			left = append(left, fmt.Sprintf("broker %d still holds logs of a topic that was deleted, "+
 				"or that this login may not describe: %s", id, c.Strays[i].Topic))
 		}
@@ -81,12 +80,12 @@ func shortOf(g *journal.Goal, c *cluster.Cluster, inFlight bool) (left []string)
 	return left
 }
 
-func coveredTopics(g *journal.Goal, c *cluster.Cluster) map[string]bool {
-	o := planner.Options{ExcludeTopics: g.ExcludeTopics, ExcludeInternal: g.ExcludeInternal}
+// coverage returns the test of whether the goal holds for a partition.
+func coverage(g *journal.Goal, c *cluster.Cluster) func(cluster.TopicPartition) bool {
+	o := planner.Options{ExcludeTopics: g.ExcludeTopics, ExcludeInternal: g.ExcludeInternal, Partitions: g.Partitions}
 	named, _ := c.MatchTopics(g.Topics) // some may have been deleted since
-	covered, _ := planner.SelectedTopics(c, &o)
-	maps.DeleteFunc(covered, func(topic string, _ bool) bool { return len(g.Topics) > 0 && !named[topic] })
-	return covered
+	selected, _ := planner.Selection(c, &o)
+	return func(tp cluster.TopicPartition) bool { return selected(tp) && (len(g.Topics) == 0 || named[tp.Topic]) }
 }
 
 // judgeGoal is the verdict on what is left, which a script may act on by wiping a broker.
