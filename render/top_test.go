@@ -18,6 +18,7 @@ func busyFrame(c *cluster.Cluster) (f top.Frame) {
 	c.Runs = []cluster.Run{{ID: "20260105-120000-ab12", Host: "ops-1", Standing: &cluster.Standing{
 		User: "ana", Request: "reassign --remove 1002", Held: true, Moves: 12, Done: 3, Left: 9, Bytes: 400e9,
 		CopiedBytes: 100e9, SecondsLeft: 6000}}}
+	c.Retiring = []int32{1002, 1004}
 	var builder top.Builder
 	for i := range int64(3) {
 		c.Partitions[0].BytesInPerSec, c.Partitions[1].BytesInPerSec = (i+1)*4e6, 3e6

@@ -10,6 +10,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"kafka/internal/formats/units"
+	"kafka/internal/health"
 	"kafka/internal/lists"
 	"kafka/internal/top"
 )
@@ -78,7 +79,7 @@ func (s Screen) brokerColumns(f top.Frame) []column[top.Broker] {
 			return fmt.Sprint(b.ID)
 		}},
 		{"RACK", true, func(b top.Broker) string { return textOrDash(b.Rack) }},
-		{"STATE", false, func(b top.Broker) string { return brokerState(b.Broker) }},
+		{"STATE", false, func(b top.Broker) string { return s.stateAndMarks(b) }},
 		{"SIZE", true, func(b top.Broker) string { return knownSize(b.SizeBytes) }},
 		{"DISK", false, func(b top.Broker) string {
 			if b.TotalBytes <= 0 {
@@ -112,6 +113,18 @@ func (s Screen) brokerColumns(f top.Frame) []column[top.Broker] {
 		}})
 	}
 	return columns
+}
+
+// stateAndMarks has room for one word on a narrow screen: what is wrong, or else the first mark.
+func (s Screen) stateAndMarks(b top.Broker) string {
+	words := append([]string{brokerState(b.Broker)}, b.Marks...)
+	switch {
+	case s.wide():
+		return strings.Join(words, ", ")
+	case words[0] == health.Up && len(b.Marks) > 0:
+		return b.Marks[0]
+	}
+	return words[0]
 }
 
 // hotPanes puts the partitions and the topics side by side on a screen, and otherwise one above the other.

@@ -49,7 +49,7 @@ func (b *Builder) Add(o Observation) Frame {
 		f.hotOn[row.ID] = on.hot(o)
 		writes[row.ID] = extend(b.brokerWrites[row.ID], on.led.In)
 		commits[row.ID] = extend(b.brokerCommits[row.ID], row.CommitMillis)
-		return Broker{Broker: row, Rates: on.led, CPUCores: coresOf(c.Broker(row.ID)),
+		return Broker{Broker: row, Rates: on.led, Marks: marksOn(c, row.ID), CPUCores: coresOf(c.Broker(row.ID)),
 			WriteTrend: writes[row.ID], CommitTrend: commits[row.ID]}
 	})
 	b.writes, b.brokerWrites, b.brokerCommits = extend(b.writes, f.In), writes, commits
@@ -57,6 +57,21 @@ func (b *Builder) Add(o Observation) Frame {
 	stalls := b.moves.fill(&f, c)
 	f.Advice = advise(c, f, report.Findings, stalls)
 	return f
+}
+
+func marksOn(c *cluster.Cluster, broker int32) []string {
+	marks := []string{}
+	note := func(mark string, brokers []int32) {
+		if slices.Contains(brokers, broker) {
+			marks = append(marks, mark)
+		}
+	}
+	note("retiring", c.Retiring)
+	if c.Policy != nil {
+		note("retired", c.Policy.Retired)
+		note("demoted", c.Policy.Demoted)
+	}
+	return marks
 }
 
 func coresOf(b *cluster.Broker) float64 {

@@ -63,6 +63,8 @@ func (r *Rates) add(other Rates) {
 type Broker struct {
 	health.Broker
 	Rates
+	// Marks say what people have decided about it, each in a word.
+	Marks []string `json:"marks"`
 	// CPUCores is how many processors its process keeps busy, or -1 without Prometheus.
 	CPUCores float64 `json:"cpu_cores"`
 	// The trends are oldest first, in bytes a second and in milliseconds.

@@ -151,6 +151,13 @@ func TestAdviceNamesTheCommandThatRelieves(t *testing.T) {
 	}
 }
 
+func TestBrokersShowTheirMarks(t *testing.T) {
+	o := seen(brokers + partitions)
+	o.Cluster.Retiring, o.Cluster.Policy = []int32{3}, &policy.Policy{Demoted: []int32{2, 3}}
+	want(t, "marks", lists.Map(frameOf(o).Brokers, func(b Broker) []string { return b.Marks }),
+		"[[] [demoted] [retiring demoted]]")
+}
+
 func TestOfManyBrokersTheTroubledAndTheHottestComeFirst(t *testing.T) {
 	c := sketch.Large(9, 90)
 	c.Brokers[7].Down = true
