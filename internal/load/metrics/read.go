@@ -23,7 +23,7 @@ const (
 	// queriesAtOnce spares a Prometheus that dashboards and alerts need too.
 	queriesAtOnce = 3
 	// In seconds. A rate needs a few samples, and Prometheus scrapes each minute unless it is told otherwise.
-	shortestWindow, usualInterval = 15, 60
+	shortestWindow, usualInterval = 20, 60
 	samplesInWindow               = 4
 )
 
