@@ -61,7 +61,9 @@ func TestTopFillsAnyScreenAndNoMore(t *testing.T) {
 
 func TestTopNeverCutsACommandShort(t *testing.T) {
 	name := strings.Repeat("long.", 30) + "topic-12"
-	f := busyFrame(sketch.Cluster("broker 1 /d=unknown\nbroker 2 /d=unknown\n" + name + " 1,2\nz-0 1,2"))
+	c := sketch.Cluster("broker 1 /d=unknown\nbroker 2 /d=unknown\n" + name + " 1,2\nz-0 1,2")
+	c.Partitions[0].BytesInPerSec, c.Partitions[1].BytesInPerSec = 4e6, 3e6
+	f := new(top.Builder).Add(top.Observation{Cluster: c, WritesKnown: true})
 	screen := strings.Join(Top(Screen{Terminal: Terminal{IsTTY: true, Width: 80}, Height: 24}, f), "\n")
 	if !strings.Contains(strings.ReplaceAll(screen, "\\\n", ""), "kafka reassign --partitions "+name+" --traffic") {
 		t.Error(screen)

@@ -41,8 +41,8 @@ func advise(c *cluster.Cluster, f Frame, findings []health.Finding, stalls []pro
 	for _, stall := range stalls {
 		advice = append(advice, Advice{Kind: stall.Cause, Text: stall.String()})
 	}
-	if slices.ContainsFunc(advice, func(a Advice) bool { return a.AtRisk }) {
-		return advice // the load lies as a fault has left it, and that comes first
+	if len(f.Runs) > 0 || slices.ContainsFunc(advice, func(a Advice) bool { return a.AtRisk }) {
+		return advice // a fault comes first, and an unfinished run would refuse another
 	}
 	serving := lists.Filter(f.Brokers, func(b Broker) bool { return b.State == health.Up })
 	slices.SortStableFunc(serving, func(a, b Broker) int { return cmp.Compare(b.Heat(), a.Heat()) })

@@ -35,6 +35,12 @@ func (m *moveMeter) fill(f *Frame, c *cluster.Cluster) []progress.Stall {
 		Moves: r.Total, Done: r.Done, InFlight: r.InFlight, TotalBytes: r.TotalBytes, CopiedBytes: r.CopiedBytes,
 		Pace: paceOf(r), Waiting: r.Waiting,
 	}
+	// Copies take turns at a throttle, so one that crawls now speeds up as the others end.
+	for i := range f.Moves {
+		if whole := f.Progress.SecondsLeft; whole > 0 {
+			f.Moves[i].SecondsLeft = min(f.Moves[i].SecondsLeft, whole)
+		}
+	}
 	return report.Stalls
 }
 

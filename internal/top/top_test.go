@@ -120,6 +120,18 @@ func TestMovesGetARateAndATimeLeft(t *testing.T) {
 	want(t, "the next move's total", at(30, "b-0 1,3,2 size=5GB adding=3 removing=2").Progress.TotalBytes, "5000000000")
 }
 
+func TestNoMoveIsSaidToOutlastItsRun(t *testing.T) {
+	var b Builder
+	var f Frame
+	for i, copied := range []string{"1MB", "2MB"} {
+		o := seen(brokers + "a-0 1,3,2 size=1GB adding=3 removing=2 log=3:/d:" + copied)
+		o.Time = noon.Add(time.Duration(i) * 10 * time.Second)
+		o.Cluster.Runs = []cluster.Run{{ID: "r", Standing: &cluster.Standing{Held: true, SecondsLeft: 30}}}
+		f = b.Add(o)
+	}
+	want(t, "the pace", f.Moves[0].Pace, "{100000 30}")
+}
+
 func TestAdviceNamesTheCommandThatRelieves(t *testing.T) {
 	ruled := func(o Observation, rule policy.Rule) Observation {
 		rule.Match = []string{"a"}
@@ -128,6 +140,8 @@ func TestAdviceNamesTheCommandThatRelieves(t *testing.T) {
 	}
 	faint := seen(brokers + partitions)
 	faint.Cluster.Partitions[0].BytesInPerSec = leastHeat - 1
+	running := seen(brokers+partitions, 9, 1, 8, 1)
+	running.Cluster.Runs = []cluster.Run{{ID: "r", Standing: &cluster.Standing{Held: true}}}
 	slow := seen(brokers + partitions)
 	slow.Latency = latency.Reading{Answer: map[int32]time.Duration{1: time.Millisecond, 2: 3 * time.Second,
 		3: time.Millisecond}}
@@ -144,6 +158,7 @@ func TestAdviceNamesTheCommandThatRelieves(t *testing.T) {
 			"--partitions b-0 --traffic --lookback 0"},
 		"moving already": {seen(brokers+"a-0 1,3,2 adding=3 removing=2", 9), ""},
 		"during a fault": {seen(brokers+partitions+"d-0 2,3 isr=2", 9, 1, 8, 1), ""},
+		"during a run":   {running, ""},
 		"a slow broker":  {slow, "--demote 2"},
 	} {
 		commands := lists.Map(frameOf(test.Observation).Advice, func(a Advice) string { return a.Command })
