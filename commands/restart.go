@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"os/exec"
 	"strings"
 	"time"
 
@@ -12,7 +11,9 @@ import (
 
 	"kafka/commands/internal/console"
 	"kafka/internal/exit"
+	"kafka/internal/formats/units"
 	"kafka/internal/maintenance"
+	"kafka/internal/maintenance/shell"
 	"kafka/internal/runs"
 	"kafka/render"
 )
@@ -21,23 +22,30 @@ func (a *app) restartCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "restart",
 		Usage: "restart every node in turn, when each is safe",
-		Description: `Shows the order and asks. Then, for each broker and controller: waits until it
-can stop, runs COMMAND with sh, sees that it went and came back in sync, and
-gives it its leaders back. The active controller goes last.
+		Description: `Shows the order and asks. Then, for each broker and controller: runs the check,
+waits until it can stop, runs COMMAND with sh, sees that it went and came back
+in sync and is not slow, and gives it its leaders back. The active controller
+goes last. --brokers keeps the order given, so the first is a canary.
 
-COMMAND must stop the node and start it again. It gets KAFKA_BROKER_ID,
-KAFKA_BROKER_HOST and KAFKA_BROKER_RACK in its environment. If it fails, or a
-wait runs out, the restart halts with exit code 4. It holds the cluster as a
-run does, and --resume carries it on from any host.
+COMMAND must stop the node and start it again. It and the check get
+KAFKA_BROKER_ID, KAFKA_BROKER_HOST and KAFKA_BROKER_RACK in their environment.
+If it fails, or a wait runs out, the restart halts with exit code 4, and ends
+all that COMMAND has started. It holds the cluster as a run does, and --resume
+carries it on from any host.
 
 Examples:
   kafka restart --exec 'ssh "$KAFKA_BROKER_HOST" sudo systemctl restart kafka'
   kafka restart --by-rack --dry-run
+  kafka restart --exec ./bounce.sh --check ./no-alerts.sh --pause 5m
   kafka restart --resume --exec ./bounce.sh`,
 		Flags: []cli.Flag{
 			console.TextFlag("", "exec", "the `COMMAND` that restarts one node"),
-			listFlag("", "brokers", "only these `IDS`, of brokers or controllers"),
+			console.TextFlag("", "check", "a `COMMAND` that must succeed before each node"),
+			listFlag("", "brokers", "only these `IDS`, of any nodes, in this order"),
 			console.SwitchFlag("", "by-rack", "take a rack at a time, where that is safe"),
+			&cli.DurationFlag{Name: "pause", Usage: "rest for `DURATION` between nodes", DefaultText: "0s"},
+			&cli.GenericFlag{Name: "window", Value: &repeated{}, Usage: "stop nodes only within these `HOURS`, or off"},
+			ignoreTopicsFlag(),
 			console.SwitchFlag("", "resume", "carry on the restart that is unfinished"),
 			&cli.DurationFlag{Name: "max-wait", Usage: "halt when a wait has taken `DURATION`", Value: 30 * time.Minute,
 				DefaultText: "30m", Action: positiveMaxWait},
@@ -52,13 +60,28 @@ Examples:
 func (a *app) restart(c *cli.Context) error {
 	flags := flagReader{Context: c}
 	o := maintenance.RestartOptions{
-		Nodes: flags.ids("brokers"), ByRack: c.Bool("by-rack"), Force: c.Bool("force"), DryRun: c.Bool("dry-run"),
-		Resume: c.Bool("resume"), MaxWait: c.Duration("max-wait"),
-		Start: func(n maintenance.Node) func() (bool, error) { return a.startFor(n, c.String("exec")) },
+		ByRack: c.Bool("by-rack"), Force: c.Bool("force"), DryRun: c.Bool("dry-run"), Resume: c.Bool("resume"),
+		IgnoreTopics: flags.list("ignore-topics"), MaxWait: c.Duration("max-wait"), Pause: c.Duration("pause"),
+		PauseGiven: c.IsSet("pause"), WindowsGiven: c.IsSet("window"), Start: a.starter(c.String("exec")),
+	}
+	if c.IsSet("brokers") {
+		var err error
+		o.Nodes, err = units.ParseIDsInOrder(strings.Join(flags.list("brokers"), ","))
+		flags.fail("brokers", err)
+	}
+	if o.WindowsGiven {
+		o.Windows = windowsOf(&flags)
+	}
+	if c.IsSet("check") {
+		o.Check = a.starter(c.String("check"))
 	}
 	switch {
 	case flags.err != nil:
 		return flags.err
+	case o.Pause < 0:
+		return exit.Usage.Errorf("--pause cannot be negative; give a duration such as 5m")
+	case o.Check != nil && strings.TrimSpace(c.String("check")) == "":
+		return exit.Usage.Errorf("--check needs a COMMAND, since an empty one always succeeds")
 	case strings.TrimSpace(c.String("exec")) == "" && !o.DryRun:
 		return exit.Usage.Errorf("restart needs --exec COMMAND, which restarts the node in $KAFKA_BROKER_ID")
 	}
@@ -79,24 +102,11 @@ func (a *app) restart(c *cli.Context) error {
 	})
 }
 
-// startFor starts the operator's command. It may outlive this process, since ending it could leave a node down.
-func (a *app) startFor(n maintenance.Node, command string) (ended func() (bool, error)) {
-	cmd := exec.Command("/bin/sh", "-c", command)
-	cmd.Env = append(os.Environ(),
-		fmt.Sprint("KAFKA_BROKER_ID=", n.ID), "KAFKA_BROKER_HOST="+n.Host, "KAFKA_BROKER_RACK="+n.Rack)
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = a.Err.W, a.Err.W, time.Second
-	var err error
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		err = cmd.Run()
-	}()
-	return func() (bool, error) {
-		select {
-		case <-done:
-			return true, err
-		default:
-			return false, nil
-		}
+// starter returns what starts one of the operator's commands for a node.
+func (a *app) starter(command string) func(maintenance.Node) maintenance.Command {
+	return func(n maintenance.Node) maintenance.Command {
+		env := append(os.Environ(),
+			fmt.Sprint("KAFKA_BROKER_ID=", n.ID), "KAFKA_BROKER_HOST="+n.Host, "KAFKA_BROKER_RACK="+n.Rack)
+		return shell.Start(command, env, a.Err.W)
 	}
 }

@@ -2,6 +2,7 @@ package commands
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -16,19 +17,25 @@ func (a *app) retireCommand() *cli.Command {
 	const in = runningCategory
 	return &cli.Command{
 		Name:      "retire",
-		Usage:     "take brokers out of the cluster, to the end",
+		Usage:     "take brokers or controllers out, to the end",
 		ArgsUsage: "IDS",
 		Description: `Does the next step each time that it is run. First it marks the brokers, so that
 no plan refills them, cordons them where Kafka can, empties them, and says that
 they can be stopped. Once they are stopped, it unregisters them. It never
 unregisters a broker that runs.
 
+A node that votes is taken out of a dynamic quorum before it is stopped, if the
+rest keep a caught-up majority. For a static quorum it says what to change, and
+exits 4.
+
 Examples:
   kafka retire 3
   kafka retire 3,4 --throttle 100MB/s --yes
   kafka retire 3 --undo`,
 		Flags: append(paceFlags(),
-			minFreeFlag(), console.PolicyFlag(planningCategory),
+			listFlag(planningCategory, "exclude-topics", "leave these `TOPICS` where they are for now"),
+			console.TextFlag(planningCategory, "replication-factor", "give every partition `N` replicas"),
+			lossFlag(), minFreeFlag(), console.PolicyFlag(planningCategory),
 			console.SwitchFlag("", "undo", "take the retirement back"),
 			console.SwitchFlag(in, "dry-run", "preview and check, and change nothing"),
 			windowFlag(),
@@ -48,6 +55,7 @@ func (a *app) retire(c *cli.Context) error {
 	if job.Planning.Tolerance = runs.DefaultTolerance; len(ids) == 0 {
 		return exit.Usage.Errorf("retire needs the brokers' ids, as in kafka retire 3")
 	}
+	job.Words = strings.Join(planningWords(c), " ")
 	return a.OnLink(c, func(s *runs.Session, link *console.Link) (err error) {
 		var result *maintenance.Retirement
 		if c.Bool("undo") {

@@ -13,7 +13,14 @@ func StopVerdict(t Terminal, v maintenance.Verdict, all bool) {
 	nodes := "node " + units.IDs(v.Nodes)
 	switch v.Answer {
 	case maintenance.Yes:
-		t.paragraph("Yes: ", green, nodes+" can stop now.")
+		if v.Reserved {
+			t.paragraph("Yes: ", green, nodes+" can stop now, and the stop is reserved.")
+		} else {
+			t.paragraph("Yes: ", green, nodes+" can stop now.")
+		}
+		if v.NotReserved != "" {
+			Warn(t, "the stop is not reserved, so another host may hear yes too: "+v.NotReserved)
+		}
 	case maintenance.Wait:
 		t.paragraph("Not yet: ", yellow, nodes+" cannot stop now; --wait returns when it can.")
 	default:
@@ -84,13 +91,17 @@ func Retired(t Terminal, r maintenance.Retirement, sound bool) {
 	}
 	if ids := r.CanStop; len(ids) > 0 {
 		t.paragraph("Empty: ", green, fmt.Sprintf("%s can be stopped. Then run kafka retire %s again.",
-			units.Brokers(ids), units.IDs(ids)))
+			r.Name(ids), units.IDs(ids)))
 	}
 	if ids := r.Gone; len(ids) > 0 {
-		t.paragraph("Retired: ", green, "the cluster no longer has "+units.Brokers(ids)+".")
+		t.paragraph("Retired: ", green, "the cluster no longer has "+r.Name(ids)+".")
 	}
 	if ids := r.Restored; len(ids) > 0 {
-		t.say("Put %s back in service; kafka reassign --onto %s refills it.", units.Brokers(ids), units.IDs(ids))
+		if len(r.Controllers) > 0 {
+			t.say("Dropped the mark of %s.", r.Name(ids))
+		} else {
+			t.say("Put %s back in service; kafka reassign --onto %s refills it.", r.Name(ids), units.IDs(ids))
+		}
 	}
 	if sound && len(r.Steps)+len(r.CanStop)+len(r.Gone)+len(r.Restored)+len(r.Holding) == 0 {
 		Say(t, "There is nothing to do.")

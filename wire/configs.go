@@ -37,6 +37,7 @@ var wantedKeys = map[cluster.ResourceKind][]string{
 		cluster.LeaderRateKey, cluster.FollowerRateKey, cluster.DiskRateKey, logDirsKey, logDirKey,
 		cluster.LentPrefix + cluster.LeaderRateKey, cluster.LentPrefix + cluster.FollowerRateKey, cluster.SentinelKey,
 		skipTieredKey, fetchersKey, fetchBytesKey, quotaSamplesKey, quotaSecondsKey,
+		migrationKey, rolesKey, votersKey,
 	},
 }
 

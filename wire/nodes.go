@@ -96,7 +96,8 @@ func (c *Client) Unregister(ctx context.Context, id int32) error {
 	if err == nil {
 		err = failure(response.ErrorCode, response.ErrorMessage, aclAlter)
 	}
-	if err != nil && !errors.Is(err, kerr.BrokerIDNotRegistered) {
+	// In a migration, a broker that is still in ZooKeeper mode does not know the request.
+	if err != nil && !errors.Is(err, kerr.BrokerIDNotRegistered) && !errors.Is(err, errTooOld) {
 		return fmt.Errorf("cannot unregister broker %d: %w", id, err)
 	}
 	return nil

@@ -71,6 +71,9 @@ func (c *Client) Observe(ctx context.Context, scope cluster.Scope) (*cluster.Clu
 		state.Broker(roster.controller).Controller = true
 	}
 	manyDirs := addConfigs(state, slices.Concat(topicConfigs, brokerConfigs))
+	if scope.Quorum && quorum == nil {
+		c.addMigration(ctx, state, brokerConfigs)
+	}
 
 	if !logsAtOnce && scope.Logs != cluster.NoLogs {
 		asked := roster.brokers

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -24,16 +23,21 @@ const (
 // errQuorumLost ends the requests that only an active controller could answer.
 var errQuorumLost = errors.New("the quorum is lost")
 
+func quorumRequest() *kmsg.DescribeQuorumRequest {
+	request := kmsg.NewPtrDescribeQuorumRequest()
+	request.Topics = []kmsg.DescribeQuorumRequestTopic{
+		{Topic: metadataTopic, Partitions: []kmsg.DescribeQuorumRequestTopicPartition{{}}},
+	}
+	return request
+}
+
 // readQuorum returns nil under ZooKeeper. A broker holds the request for as long as there is no active controller,
 // and every other on that connection, so it gets one of its own.
 func (c *Client) readQuorum(ctx context.Context) *cluster.Quorum {
 	if c.hasNoQuorum.Load() {
 		return nil
 	}
-	request := kmsg.NewPtrDescribeQuorumRequest()
-	request.Topics = []kmsg.DescribeQuorumRequestTopic{
-		{Topic: metadataTopic, Partitions: []kmsg.DescribeQuorumRequestTopicPartition{{}}},
-	}
+	request := quorumRequest()
 	deadline := time.Now().Add(c.config.Timeout)
 	limited, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
@@ -83,7 +87,7 @@ func quorumIn(response *kmsg.DescribeQuorumResponse) (*cluster.Quorum, error) {
 	}
 	q := &cluster.Quorum{Leader: p.LeaderID, Epoch: p.LeaderEpoch}
 	for _, state := range p.CurrentVoters {
-		voter := cluster.Voter{ID: state.ReplicaID}
+		voter := cluster.Voter{ID: state.ReplicaID, Directory: state.ReplicaDirectoryID}
 		if state.LastCaughtUpTimestamp > 0 {
 			voter.CaughtUp = time.UnixMilli(state.LastCaughtUpTimestamp)
 		}
@@ -113,14 +117,7 @@ func (c *Client) addVoterAddresses(ctx context.Context, broker int32, q *cluster
 		return
 	}
 	config, _ := c.brokerConfig(ctx, broker, votersKey) // only a restart needs them, and says so
-	for item := range strings.SplitSeq(text(config.Value), ",") {
-		id, at, _ := strings.Cut(strings.TrimSpace(item), "@")
-		for i := range q.Voters {
-			if voter := &q.Voters[i]; fmt.Sprint(voter.ID) == id {
-				voter.Address = cmp.Or(voter.Address, at)
-			}
-		}
-	}
+	fillAddresses(q, votersIn(text(config.Value)))
 }
 
 // brokerConfig reads one key of a broker. The result has no name if the broker knows no such key.

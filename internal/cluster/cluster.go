@@ -38,6 +38,8 @@ type Cluster struct {
 	Barred Barred
 	// Quorum is nil under ZooKeeper, and where it was not asked for.
 	Quorum *Quorum
+	// UnseenVoters holds the controllers of a migration from ZooKeeper, where nobody would describe their quorum.
+	UnseenVoters []int32
 	// Policy is nil when there is none, or it was not read.
 	Policy *policy.Policy
 	// PolicyUnread says why the policy is unknown, where there may be one.

@@ -20,12 +20,19 @@ type Quorum struct {
 	Observers []int32
 }
 
+// IsDynamic reports whether voters can be added and removed, which takes kraft.version 1. Only then do they have
+// directory ids.
+func (q *Quorum) IsDynamic() bool {
+	return len(q.Voters) > 0 && !slices.ContainsFunc(q.Voters, func(v Voter) bool { return v.Directory == [16]byte{} })
+}
+
 // Voter is one controller.
 type Voter struct {
 	ID      int32
 	Address string // host:port, or "" where the cluster does not tell
 	// CaughtUp is when it last had all of the leader's log, and zero if it never has under this leader.
-	CaughtUp time.Time
+	CaughtUp  time.Time
+	Directory [16]byte
 }
 
 // voterLag is how long ago a sound voter may have been caught up. It fetches twice a second.

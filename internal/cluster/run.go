@@ -60,7 +60,11 @@ type Standing struct {
 type Roll struct {
 	Nodes  []int32 `json:"nodes"`
 	ByRack bool    `json:"by_rack,omitempty"`
-	Done   []int32 `json:"done"`
+	// Ordered says that Nodes is in the order that the operator gave.
+	Ordered bool    `json:"ordered,omitempty"`
+	Done    []int32 `json:"done"`
+	// LastBack is when the latest of those was back, by the clock of the host that saw it.
+	LastBack time.Time `json:"last_back,omitzero"`
 	// Begun holds the nodes whose command may have been run. Went says that it has been, and that they were seen to go.
 	Begun []int32 `json:"begun,omitempty"`
 	Went  bool    `json:"went,omitempty"`
@@ -69,6 +73,20 @@ type Roll struct {
 	// Absent holds the other nodes that were down from the start. The roll does not wait for them.
 	Absent []int32 `json:"absent,omitempty"`
 }
+
+// RollStep is an update of a rolling restart. Its time is by the clock of the host that carried the restart out.
+type RollStep struct {
+	Nodes []int32   `json:"nodes"`
+	Step  string    `json:"step"`
+	At    time.Time `json:"at"`
+}
+
+// The steps of a turn. One that is taken again after a halt is recorded again.
+const (
+	StepBegun = "begun" // the command is about to be run
+	StepWent  = "went"  // it has ended, and the nodes were seen to go
+	StepBack  = "back"  // they are in sync
+)
 
 // Place is where a node is. Either part may be unknown.
 type Place struct {

@@ -2,15 +2,15 @@
 package maintenance
 
 import (
-	"cmp"
 	"fmt"
+	"path"
 	"slices"
-	"strings"
 	"time"
 
 	"kafka/internal/cluster"
 	"kafka/internal/formats/units"
 	"kafka/internal/lists"
+	"kafka/internal/marks"
 )
 
 // The answers, from the best to the worst.
@@ -37,6 +37,9 @@ type Verdict struct {
 	OK      bool     `json:"ok"`
 	Answer  string   `json:"answer"`
 	Reasons []Reason `json:"reasons"`
+	// Reserved says that others now count the nodes as gone. NotReserved says why a yes could not see to that.
+	Reserved    bool   `json:"reserved"`
+	NotReserved string `json:"not_reserved,omitempty"`
 }
 
 // Reason is one objection to a stop.
@@ -50,10 +53,11 @@ type Reason struct {
 
 func (r Reason) String() string { return r.Text + "; " + r.Cure }
 
-// sight is a full observation, and the quorum as it was a moment before, or nil.
+// sight is a full observation, the reservations in force, and the quorum as it was a moment before, or nil.
 type sight struct {
 	*cluster.Cluster
-	earlier *cluster.Quorum
+	reserved []marks.Reservation
+	earlier  *cluster.Quorum
 }
 
 // behind returns the voters that cannot be relied on. One look does not show one that has just been killed.
@@ -75,12 +79,42 @@ type stop struct {
 	nodes []int32
 	// rolling is for a restart, which needs our own topics. forced accepts what the stop of any one node would cost.
 	rolling, forced bool
+	// ignored holds the names or globs of topics that may go down.
+	ignored []string
+}
+
+// of returns the same question for other nodes.
+func (q stop) of(nodes ...int32) stop {
+	q.nodes = nodes
+	return q
+}
+
+func (q stop) ignores(topic string) bool {
+	if cluster.IsOwnTopic(topic) { // which no glob means, and which a roll needs
+		return !q.rolling && slices.Contains(q.ignored, topic)
+	}
+	return slices.ContainsFunc(q.ignored, func(pattern string) bool {
+		matches, _ := path.Match(pattern, topic) // a bad glob was refused at the start
+		return matches
+	})
+}
+
+// concerned returns the partitions that have a replica on the nodes, and must stay available.
+func (s sight) concerned(q stop) (partitions []*cluster.Partition) {
+	stopping := lists.Set(q.nodes)
+	for i := range s.Partitions {
+		p := &s.Partitions[i]
+		if slices.ContainsFunc(p.Replicas, func(id int32) bool { return stopping[id] }) && !q.ignores(p.Topic) {
+			partitions = append(partitions, p)
+		}
+	}
+	return partitions
 }
 
 // judge answers from one sight. It relies only on replicas whose broker has answered, and has shown their log.
 func (s sight) judge(q stop) Verdict {
 	v := Verdict{Nodes: q.nodes, Answer: Yes}
-	v.Reasons = append([]Reason{}, slices.Concat(s.blindSpots(), s.quorumReasons(q), s.partitionReasons(q))...)
+	v.Reasons = append([]Reason{}, slices.Concat(s.blindSpots(q), s.quorumReasons(q), s.partitionReasons(q))...)
 	for _, r := range v.Reasons {
 		if v.Answer != Never {
 			v.Answer = r.Answer
@@ -90,30 +124,63 @@ func (s sight) judge(q stop) Verdict {
 	return v
 }
 
-func (s sight) blindSpots() (reasons []Reason) {
+func (s sight) blindSpots(q stop) (reasons []Reason) {
+	unread := lists.Filter(s.concerned(q), func(p *cluster.Partition) bool {
+		return s.Topics[p.Topic].MinISR < 1 && !cluster.IsOwnTopic(p.Topic)
+	})
 	if err := s.Configs.Denied; err != nil {
 		reasons = append(reasons, Reason{Kind: unseen, Answer: Never,
 			Text: "min.insync.replicas cannot be read: " + err.Error(), Cure: "grant that ACL"})
+	} else if len(unread) > 0 {
+		reasons = append(reasons, Reason{Kind: unseen, Answer: Wait,
+			Text: "the cluster does not tell the min.insync.replicas of " + units.Some(cluster.TopicsIn(unread), 3),
+			Cure: "try again, since a topic may be new or just deleted, or accept the risk with --ignore-topics"})
 	}
-	if hidden := s.HiddenTopics(); len(hidden) > 0 {
+	hidden := lists.Filter(s.HiddenTopics(), func(topic string) bool {
+		return !cluster.IsOwnTopic(topic) && !q.ignores(topic)
+	})
+	if len(hidden) > 0 {
 		reasons = append(reasons, Reason{Kind: unseen, Answer: Wait,
 			Text: "the brokers hold logs of topics that cannot be seen (" + units.Some(hidden, 3) + ")",
 			Cure: "give this login the ACL Describe on them, or if they were deleted, let their logs go or remove them"})
 	}
+	if ids := among(q.nodes, s.UnseenVoters); len(ids) > 0 {
+		reasons = append(reasons, Reason{Kind: unseen, Answer: Never, Text: s.whyVotersUnseen(), Cure: "check them by hand"})
+	}
 	return reasons
+}
+
+func (s sight) whyVotersUnseen() string {
+	return "the cluster is migrating from ZooKeeper, and neither its brokers nor its controllers (" +
+		units.IDs(s.UnseenVoters) + ") tell this login which of those are caught up"
+}
+
+// among returns those of the ids that are in the other list too.
+func among(ids, others []int32) []int32 {
+	return lists.Filter(ids, func(id int32) bool { return slices.Contains(others, id) })
+}
+
+func (s sight) voters() []int32 {
+	if s.Quorum == nil {
+		return nil
+	}
+	return lists.Map(s.Quorum.Voters, func(v cluster.Voter) int32 { return v.ID })
 }
 
 func (s sight) quorumReasons(q stop) []Reason {
 	if s.Quorum == nil {
 		return nil
 	}
-	voters := lists.Map(s.Quorum.Voters, func(v cluster.Voter) int32 { return v.ID })
+	voters := s.voters()
 	left, need := cluster.Without(voters, q.nodes), s.Quorum.Majority()
 	if q.forced {
 		need = min(need, len(voters)-1)
 	}
-	r := Reason{Kind: quorum, Answer: Wait}
-	switch sound := cluster.Without(left, s.behind()); {
+	r, sound := Reason{Kind: quorum, Answer: Wait}, cluster.Without(left, s.behind())
+	if len(left) < len(voters) {
+		sound = cluster.Without(sound, s.doomed(q))
+	}
+	switch {
 	case s.Quorum.Lost != "":
 		r.Text, r.Cure = "the controller quorum is lost: "+s.Quorum.Lost, "start the controllers"
 	case s.Quorum.Unread != "":
@@ -128,127 +195,38 @@ func (s sight) quorumReasons(q stop) []Reason {
 	case len(sound) < need:
 		r.Text = fmt.Sprintf("the quorum needs %d of its %s, and would keep %d that are caught up",
 			need, units.Count(len(voters), "controller"), len(sound))
-		r.Cure = "start controller " + units.IDs(cluster.Without(left, sound)) + ", or let it catch up"
+		r.Cure = s.voterCure(cluster.Without(left, sound), q)
 	default:
 		return nil
 	}
 	return []Reason{r}
 }
 
-// harm is what a stop would do to a partition.
-type harm struct{ kind, answer string }
-
-// serves reports whether the replica was seen to be there.
-func (s sight) serves(p *cluster.Partition, id int32) bool {
-	return s.Answers(id) && p.LogOn(id) != nil && !slices.Contains(p.Offline, id)
+func (s sight) voterCure(missing []int32, q stop) string {
+	if unasked := cluster.Without(missing, s.doomed(q)); len(unasked) > 0 {
+		return "start controller " + units.IDs(unasked) + ", or let it catch up"
+	}
+	return "wait for controller " + units.IDs(missing) + " to be back" + s.whoReserved(missing)
 }
 
-// harmTo returns the zero harm for none, and the brokers whose replicas it would take to avoid a passing one.
-// A move may end at any moment, so the partition must be safe before that and after.
-func (s sight) harmTo(p *cluster.Partition, q stop, doomed []int32) (h harm, missing []int32) {
-	full := lists.Filter(p.Target(), func(id int32) bool { return !p.IsObserver(id) })
-	kept, own := cluster.Without(full, q.nodes), cluster.IsOwnTopic(p.Topic)
-	need := func(replicas int) int {
-		switch n := max(s.InSyncNeeded(p, replicas), 1); {
-		case own && !q.rolling: // our topics never get in the way
-			return min(n, len(kept))
-		case own || q.forced:
-			return min(n, len(full)-1)
-		default:
-			return n
-		}
+// whoReserved ends a cure that waits for those nodes.
+func (s sight) whoReserved(ids []int32) string {
+	reserved := lists.Filter(s.reserved, func(r marks.Reservation) bool { return slices.Contains(ids, r.Node) })
+	if len(reserved) == 0 {
+		return ""
 	}
-	lacks := func(id int32) bool { return !s.serves(p, id) || slices.Contains(doomed, id) }
-	now := lists.Filter(cluster.Without(p.ISR, q.nodes), func(id int32) bool { return !lacks(id) })
-	later := lists.Filter(kept, func(id int32) bool {
-		return slices.Contains(now, id) || (slices.Contains(p.Adding, id) && s.Answers(id) && !slices.Contains(doomed, id))
-	})
-	left, answer := 0, Wait
-	switch {
-	case len(kept) < need(len(p.Target())):
-		left, answer = len(kept), Never
-	case len(now) < need(len(p.Replicas)):
-		left = len(now)
-	case len(later) < need(len(p.Target())):
-		left = len(later)
-	default:
-		return harm{}, nil
-	}
-	if h = (harm{underMinISR, answer}); left == 0 {
-		h.kind = offline
-	}
-	return h, cluster.Without(cluster.Without(p.Replicas, q.nodes), now)
+	nodes, by := units.IDs(marks.Nodes(reserved)), lists.Map(reserved, func(r marks.Reservation) string { return r.By })
+	return fmt.Sprintf(" (the stop of %s is reserved by %s; if it is off, run kafka release %[1]s)",
+		nodes, units.Some(lists.Distinct(by), 3))
 }
 
-// doomed returns the nodes that a rolling restart is about to stop.
+// doomed returns the other nodes that count as gone: those that are reserved, or that a rolling restart is stopping.
 func (s sight) doomed(q stop) []int32 {
+	ids := marks.Nodes(s.reserved)
 	for _, run := range s.Runs {
 		if run.IsRestart() && run.Held && !q.rolling {
-			return run.Restart.Begun
+			ids = append(ids, run.Restart.Begun...)
 		}
 	}
-	return nil
-}
-
-func (s sight) partitionReasons(q stop) (reasons []Reason) {
-	harmed, missing, doomed := map[harm][]*cluster.Partition{}, map[harm]map[int32]bool{}, s.doomed(q)
-	stopping := lists.Set(q.nodes)
-	for i := range s.Partitions {
-		p := &s.Partitions[i]
-		if !slices.ContainsFunc(p.Replicas, func(id int32) bool { return stopping[id] }) {
-			continue
-		}
-		h, brokers := s.harmTo(p, q, doomed)
-		if harmed[h] = append(harmed[h], p); missing[h] == nil {
-			missing[h] = map[int32]bool{}
-		}
-		for _, id := range brokers {
-			missing[h][id] = true
-		}
-	}
-	for _, h := range []harm{{offline, Never}, {underMinISR, Never}, {offline, Wait}, {underMinISR, Wait}} {
-		if len(harmed[h]) == 0 {
-			continue
-		}
-		r := Reason{Kind: h.kind, Answer: h.answer, Partitions: cluster.PartitionsIn(harmed[h])}
-		fate := map[string]string{offline: "go offline", underMinISR: "be under min.insync.replicas"}[h.kind]
-		r.Text = fmt.Sprintf("%s would %s: %s",
-			units.Count(len(r.Partitions), "partition"), fate, units.Some(cluster.Names(r.Partitions), 5))
-		if r.Cure = s.waitCure(missing[h], doomed); h.answer == Never {
-			r.Cure = s.changeCure(harmed[h])
-		}
-		reasons = append(reasons, r)
-	}
-	return reasons
-}
-
-func (s sight) waitCure(missing map[int32]bool, doomed []int32) string {
-	var away, lagging []int32
-	for _, b := range s.Brokers {
-		if missing[b.ID] && (!s.Answers(b.ID) || slices.Contains(doomed, b.ID)) {
-			away = append(away, b.ID)
-		} else if missing[b.ID] {
-			lagging = append(lagging, b.ID)
-		}
-	}
-	var cures []string
-	if away != nil {
-		cures = append(cures, units.Brokers(away)+" to be back")
-	}
-	if lagging != nil {
-		cures = append(cures, units.Brokers(lagging)+" to catch up")
-	}
-	return "wait for " + cmp.Or(strings.Join(cures, ", and for "), "the moves in flight to end")
-}
-
-func (s sight) changeCure(partitions []*cluster.Partition) string {
-	fragile := lists.Filter(partitions, func(p *cluster.Partition) bool { return s.SpareReplicas(p) < 1 })
-	if len(fragile) == 0 {
-		return "stop fewer brokers at once, or spread the replicas with kafka reassign --fix-placement"
-	}
-	command, factor := s.AddSpareReplica(cluster.TopicsIn(fragile))
-	if factor > 2 {
-		return "lower min.insync.replicas, or add a replica with " + command
-	}
-	return "add a replica with " + command
+	return cluster.Without(ids, q.nodes)
 }

@@ -9,6 +9,7 @@ import (
 	"kafka/internal/cluster"
 	"kafka/internal/exit"
 	"kafka/internal/lists"
+	"kafka/internal/runs"
 	"kafka/internal/runs/admin"
 )
 
@@ -16,44 +17,95 @@ import (
 type StopOptions struct {
 	Nodes []int32
 	Rack  string
+	// IgnoreTopics holds the names or globs of topics that may go down.
+	IgnoreTopics []string
 	// Wait waits for a yes, for at most MaxWait unless that is 0. An answer of never ends it.
 	Wait    bool
 	MaxWait time.Duration
+	DryRun  bool
 }
 
-// OKToStop says whether the nodes can stop now. A yes takes two observations. It reserves nothing.
-func OKToStop(ctx context.Context, a admin.Admin, say func(string, ...any), o StopOptions) (*Verdict, error) {
-	limit := o.MaxWait
-	if o.Wait && limit == 0 {
-		limit = -1
+// asker is one call of OKToStop.
+type asker struct {
+	watch
+	StopOptions
+	began time.Time
+	// question has no nodes before the first observation.
+	question stop
+}
+
+// OKToStop says whether the nodes can stop now. A yes takes two observations, and reserves the stop.
+func OKToStop(ctx context.Context, s *runs.Session, o StopOptions) (*Verdict, error) {
+	a := &asker{watch: newWatch(s, o.DryRun), StopOptions: o, began: s.Now()}
+	var failingSince time.Time
+	for {
+		verdict, seen, err := a.awaitAnswer(ctx)
+		if err != nil || !verdict.OK || o.DryRun {
+			return verdict, err
+		}
+		final, err := a.reserve(ctx, seen, a.question)
+		switch {
+		case err == nil && (final.OK || a.timeLeft() == 0):
+			return &final, nil
+		case ctx.Err() != nil:
+			return nil, ctx.Err()
+		case err == nil || isOutrun(err):
+			failingSince = time.Time{}
+		case !a.mayPass(seen, err) || (!failingSince.IsZero() && s.Now().Sub(failingSince) > admin.WorstLag):
+			verdict.NotReserved = err.Error()
+			return verdict, nil
+		case failingSince.IsZero():
+			failingSince = s.Now()
+		}
 	}
-	var verdict *Verdict
+}
+
+// timeLeft is negative for no limit.
+func (a *asker) timeLeft() time.Duration {
+	if a.Wait && a.MaxWait == 0 {
+		return -1
+	}
+	return max(a.MaxWait-a.admin.Now().Sub(a.began), 0)
+}
+
+func (a *asker) awaitAnswer(ctx context.Context) (verdict *Verdict, seen sight, err error) {
 	var refusal error
 	ctx, refuse := context.WithCancel(ctx)
 	defer refuse()
-	w := watch{admin: a, say: say}
-	err := w.await(ctx, limit, 2, func(seen sight) string {
-		nodes, err := o.resolve(seen.Cluster)
-		if refusal = err; err == nil {
-			verdict = new(seen.judge(stop{nodes: nodes}))
+	err = a.await(ctx, a.timeLeft(), 2, func(s sight) string {
+		if refusal = a.frame(s.Cluster); refusal == nil {
+			verdict, seen = new(s.judge(a.question)), s
 		}
-		if err != nil || verdict.Answer == Never {
+		if refusal != nil || verdict.Answer == Never {
 			refuse()
 			return ""
+		}
+		if topic := a.store.Topic; verdict.OK && a.writes && !topic.Exists {
+			_ = topic.Prepare(ctx, s.Cluster, nil) // now, so that the next observation shows it; reserve says what fails
 		}
 		return strings.Join(lists.Map(verdict.Reasons, Reason.String), "; ")
 	})
 	switch {
 	case refusal != nil:
-		return nil, refusal
+		return nil, seen, refusal
 	case verdict != nil && verdict.Answer == Never:
-		return verdict, nil
+		return verdict, seen, nil
 	case hasGivenUp(err) && (verdict == nil || verdict.OK):
-		return nil, exit.Unreachable.Wrap(err)
+		return nil, seen, exit.Unreachable.Wrap(err)
 	case err != nil && !hasGivenUp(err):
-		return nil, err
+		return nil, seen, err
 	}
-	return verdict, nil
+	return verdict, seen, nil
+}
+
+// frame makes the question. An ignored topic may be deleted during a wait.
+func (a *asker) frame(c *cluster.Cluster) error {
+	nodes, err := a.resolve(c)
+	if err == nil && a.question.nodes == nil {
+		err = checkIgnored(c, a.IgnoreTopics)
+	}
+	a.question = stop{nodes: nodes, ignored: a.IgnoreTopics}
+	return err
 }
 
 func (o StopOptions) resolve(c *cluster.Cluster) ([]int32, error) {

@@ -93,7 +93,7 @@ func TestOKToStopAgreesWithStopping(t *testing.T) {
 			return id <= 6 || (s.Voter(id) != nil && s.Random.IntN(2) == 0)
 		}))
 		settled := !s.Lagging && !slices.ContainsFunc(s.Partitions, (*sim.Partition).Copying)
-		v, p := s.okToStop(maintenance.StopOptions{Nodes: nodes})
+		v, p := s.okToStop(maintenance.StopOptions{Nodes: nodes, DryRun: true})
 		if p.Err != nil {
 			s.Complain("%v", p.Err)
 		}

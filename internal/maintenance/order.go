@@ -49,7 +49,7 @@ func (s sight) away(ids []int32) []int32 {
 // newRoll returns the roll of those nodes, or of all that are up.
 func (s sight) newRoll(named []int32, byRack bool) (cluster.Roll, error) {
 	all := nodesOf(s.Cluster)
-	roll := cluster.Roll{Nodes: lists.Distinct(named), ByRack: byRack, Done: []int32{}, Absent: s.away(all)}
+	roll := cluster.Roll{Nodes: named, Ordered: named != nil, ByRack: byRack, Done: []int32{}, Absent: s.away(all)}
 	if named == nil {
 		roll.Nodes = cluster.Without(all, roll.Absent)
 	}
@@ -57,6 +57,9 @@ func (s sight) newRoll(named []int32, byRack bool) (cluster.Roll, error) {
 	switch down := cluster.Without(roll.Nodes, cluster.Without(all, roll.Absent)); {
 	case s.Quorum != nil && len(s.Quorum.Voters) == 0:
 		return roll, exit.Unsafe.Errorf("nothing was restarted, since %s", s.quorumReasons(stop{})[0])
+	case len(s.UnseenVoters) > 0 && (named == nil || len(among(named, s.UnseenVoters)) > 0):
+		return roll, exit.Unsafe.Errorf("nothing was restarted, since %s; restart the controllers by hand, and the brokers "+
+			"with --brokers %s", s.whyVotersUnseen(), units.IDs(cluster.Without(all, roll.Absent)))
 	case len(cluster.Without(named, all)) > 0:
 		return roll, exit.Refuse("the cluster has no node %s; its nodes are %s",
 			units.IDs(cluster.Without(named, all)), units.IDs(all))
@@ -68,20 +71,28 @@ func (s sight) newRoll(named []int32, byRack bool) (cluster.Roll, error) {
 	return roll, nil
 }
 
-// turns returns the nodes that are left, in the groups that stop together. Brokers go first, by rack, and the
-// active controller last. A rack is split where its stop could never be safe.
-func (s sight) turns(roll cluster.Roll, forced bool, most int) (turns [][]Node) {
+// turns returns the nodes that are left, in the groups that stop together. Unless the order was given, brokers with a
+// failed disk go first, then the others by rack, and the active controller last. A rack is split where its stop could
+// never be safe.
+func (s sight) turns(roll cluster.Roll, q stop, most int) (turns [][]Node) {
 	left := lists.Map(roll.Left(), func(id int32) Node { return s.node(roll, id) })
-	rank := func(n Node) int { return slices.Index([]bool{n.Active, !n.Broker, true}, true) }
-	slices.SortFunc(left, func(a, b Node) int {
-		return cmp.Or(rank(b)-rank(a), cmp.Compare(a.Rack, b.Rack), cmp.Compare(a.ID, b.ID))
-	})
+	rank := func(n Node) int {
+		if s.hasFailedDisk(n.ID) {
+			return 3
+		}
+		return slices.Index([]bool{n.Active, !n.Broker, true}, true)
+	}
+	if !roll.Ordered {
+		slices.SortFunc(left, func(a, b Node) int {
+			return cmp.Or(rank(b)-rank(a), cmp.Compare(a.Rack, b.Rack), cmp.Compare(a.ID, b.ID))
+		})
+	}
 	for len(left) > 0 && len(turns) < most {
 		turn, rest := left[:1:1], []Node(nil)
 		for _, n := range left[1:] {
 			with := append(slices.Clip(turn), n)
 			if roll.ByRack && n.Rack != "" && n.Rack == turn[0].Rack && !n.Active &&
-				s.judge(stop{idsOf(with), true, forced}).Answer != Never {
+				s.judge(q.of(idsOf(with)...)).Answer != Never {
 				turn = with
 			} else {
 				rest = append(rest, n)
@@ -95,18 +106,18 @@ func (s sight) turns(roll cluster.Roll, forced bool, most int) (turns [][]Node) 
 func idsOf(nodes []Node) []int32 { return lists.Map(nodes, func(n Node) int32 { return n.ID }) }
 
 // unspared says what the stop of one of these nodes costs, however long it waits.
-func (s sight) unspared(ids []int32) (costs []string) {
-	rolled := lists.Set(ids)
-	var fragile []*cluster.Partition
-	for i := range s.Partitions {
-		if p := &s.Partitions[i]; s.SpareReplicas(p) < 1 && !cluster.IsOwnTopic(p.Topic) &&
-			slices.ContainsFunc(p.Target(), func(id int32) bool { return rolled[id] }) {
-			fragile = append(fragile, p)
-		}
-	}
+func (s sight) unspared(q stop) (costs []string) {
+	rolled := lists.Set(q.nodes)
+	fragile := lists.Filter(s.concerned(q), func(p *cluster.Partition) bool {
+		return s.SpareReplicas(p) < 1 && !cluster.IsOwnTopic(p.Topic) &&
+			slices.ContainsFunc(p.Target(), func(id int32) bool { return rolled[id] })
+	})
 	if topics := cluster.TopicsIn(fragile); len(topics) > 0 {
 		costs = append(costs, fmt.Sprintf("%s would go offline or refuse acks=all while a broker is down (%s); %s",
 			units.Count(len(topics), "topic"), units.Some(topics, 50), s.changeCure(fragile)))
+	}
+	if cost := s.costOfMending(q); cost != "" {
+		costs = append(costs, cost)
 	}
 	if q := s.Quorum; q != nil && len(q.Voters) <= q.Majority() &&
 		slices.ContainsFunc(q.Voters, func(v cluster.Voter) bool { return rolled[v.ID] }) {
@@ -116,15 +127,37 @@ func (s sight) unspared(ids []int32) (costs []string) {
 	return costs
 }
 
+// costOfMending is for brokers with failed disks, none of which can stop since it holds what another has lost.
+func (s sight) costOfMending(q stop) string {
+	failed := lists.Filter(q.nodes, s.hasFailedDisk)
+	for _, id := range failed {
+		unforced, forced := q.of(id), q.of(id)
+		unforced.forced, forced.forced = false, true
+		for _, p := range s.concerned(unforced) {
+			harmed, _ := s.harmTo(p, unforced, nil)
+			if spared, _ := s.harmTo(p, forced, nil); harmed.disk && !spared.disk {
+				return fmt.Sprintf("%s have failed log dirs, so partitions such as %s would go offline or refuse "+
+					"acks=all while broker %d restarts", units.Brokers(lists.Filter(p.Replicas, s.hasFailedDisk)), p, id)
+			}
+		}
+	}
+	return ""
+}
+
 // whyNotStop says what keeps a roll from stopping those nodes, or is "".
-func (s sight) whyNotStop(roll cluster.Roll, ids []int32, forced bool) string {
+func (s sight) whyNotStop(roll cluster.Roll, q stop) string {
 	if away := s.away(cluster.Without(lists.Distinct(nodesOf(s.Cluster), roll.Nodes), roll.Absent)); len(away) > 0 {
 		return "node " + units.IDs(away) + " is down or behind, and must be back first"
 	}
-	if v := s.judge(stop{ids, true, forced}); !v.OK {
-		return "without node " + units.IDs(ids) + ", " + v.Reasons[0].String()
+	return s.judge(q).objection()
+}
+
+// objection is the first of the reasons, as a roll says it, or "".
+func (v Verdict) objection() string {
+	if v.OK {
+		return ""
 	}
-	return ""
+	return "without node " + units.IDs(v.Nodes) + ", " + v.Reasons[0].String()
 }
 
 // whyNotBack says what keeps those nodes from being back and in sync, or is "".
@@ -139,6 +172,9 @@ func (s sight) whyNotBack(ids []int32) string {
 	for i := range s.Partitions {
 		p := &s.Partitions[i]
 		for _, id := range ids {
+			if slices.Contains(p.Replicas, id) && s.OnFailedDisk(p, id) {
+				return fmt.Sprintf("node %d runs, but its replicas are offline; %s", id, s.diskCure([]int32{id}))
+			}
 			if p.Leader != cluster.NoLeader && slices.Contains(p.Replicas, id) && p.Lags(id) {
 				behind++
 			}

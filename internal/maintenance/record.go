@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"kafka/internal/cluster"
 	"kafka/internal/exit"
@@ -25,7 +26,12 @@ var plainPlace = regexp.MustCompile(`^([\w/:][\w/:. -]*)?$`)
 
 // restartSettings are those of a restart's terms.
 type restartSettings struct {
-	Forced bool `json:"forced,omitempty"`
+	Forced  bool          `json:"forced,omitempty"`
+	Ignored []string      `json:"ignored_topics,omitempty"`
+	Pause   time.Duration `json:"pause,omitempty"`
+	Windows []string      `json:"windows,omitempty"`
+	// Checked says that it has a check, whose text may hold a secret, and so is not kept.
+	Checked bool `json:"checked,omitempty"`
 }
 
 // record is a rolling restart as a run in the cluster's ledger.
@@ -116,6 +122,11 @@ func (r *record) advance(ctx context.Context, roll cluster.Roll) bool {
 	r.roll = roll
 	r.holder.Record()
 	return r.holder.Permit(ctx)
+}
+
+// step keeps the time at which the nodes reached a step. The next advance writes it.
+func (r *record) step(nodes []int32, step string, at time.Time) {
+	r.holder.Record(ledger.JSON(cluster.RollStep{Nodes: nodes, Step: step, At: at.UTC()}))
 }
 
 // orders renews the claim, tells other hosts what the roll waits for, and returns what they ask of it.

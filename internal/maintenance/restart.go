@@ -12,6 +12,7 @@ import (
 	"kafka/internal/cluster"
 	"kafka/internal/exit"
 	"kafka/internal/formats/units"
+	"kafka/internal/formats/window"
 	"kafka/internal/ledger"
 	"kafka/internal/runs"
 	"kafka/internal/runs/admin"
@@ -20,15 +21,28 @@ import (
 
 // RestartOptions say what to restart, and how.
 type RestartOptions struct {
-	// Nodes is nil for all.
+	// Nodes is in order, or nil for all.
 	Nodes                         []int32
 	ByRack, Force, DryRun, Resume bool
-	// MaxWait bounds each wait.
-	MaxWait time.Duration
-	// Start starts the operator's command for a node. ended tells whether that has, and how.
-	Start func(Node) (ended func() (bool, error))
+	// IgnoreTopics holds the names or globs of topics that may go down.
+	IgnoreTopics []string
+	// MaxWait bounds each wait. Pause is the time between one turn and the next.
+	MaxWait, Pause time.Duration
+	Windows        []string
+	// PauseGiven and WindowsGiven make those replace what a resumed restart has, and the policy's windows.
+	PauseGiven, WindowsGiven bool
+	// Start starts the operator's command for a node. Check, unless nil, starts the one that must succeed before that.
+	Start, Check func(Node) Command
 	// Preview shows the order before the question.
 	Preview func(*Restart)
+}
+
+// Command is one of the operator's, once it has been started.
+type Command interface {
+	// Ended tells whether it has, and how.
+	Ended() (bool, error)
+	// Close returns once all that the command has started has ended too. With spare, it lets that run on.
+	Close(spare bool)
 }
 
 // request is what history shows. It never holds the command, which may hold a secret.
@@ -60,7 +74,7 @@ type Restart struct {
 // Roll previews a rolling restart, asks, and carries it out, or carries on the one that is unfinished.
 // It returns nil where there is none to resume. Once the restart has begun, a result comes beside any error.
 func Roll(ctx context.Context, s *runs.Session, nodes Nodes, o RestartOptions) (*Restart, error) {
-	r, topic := &roller{watch: watch{admin: s.Admin, say: s.Say}, nodes: nodes, RestartOptions: o}, s.Runs.Topic
+	r, topic := &roller{watch: newWatch(s, o.DryRun), nodes: nodes, RestartOptions: o}, s.Runs.Topic
 	seen, err := r.observe(ctx)
 	// The node that an earlier process stopped may have led the topic, which then needs a moment to elect another.
 	for until := s.Now().Add(admin.WorstLag); err == nil && seen.RunsUnread != nil && s.Now().Before(until); {
@@ -78,22 +92,24 @@ func Roll(ctx context.Context, s *runs.Session, nodes Nodes, o RestartOptions) (
 	if err != nil || roll == nil {
 		return nil, err
 	}
+	if err := r.settle(ctx, s, seen, id); err != nil {
+		return nil, err
+	}
 	var vacancy ledger.Vacancy
-	r.Force = r.Force || (id != "" && ledger.Decode[restartSettings](topic.Terms(id).Settings).Forced)
 	if id != "" && !o.DryRun {
 		if vacancy, err = topic.AwaitVacancy(ctx, id, s.Say); err != nil {
 			return nil, err
 		}
 	}
-	result := plan(seen, *roll, !topic.Exists)
+	result := r.plan(seen, *roll, !topic.Exists)
 	result.ID = id
 	free := s.CheckFree(ctx, seen.Cluster, id, journal.Settings{Throttle: journal.ThrottleOff})
 	if err := cmp.Or(seen.Configs.Denied, free); err != nil {
 		return nil, err
 	}
-	if o.Preview(result); len(result.Unspared) > 0 && !r.Force {
-		return nil, exit.Unsafe.Errorf("nothing was restarted; mend this, or add --force to accept it:\n%s",
-			strings.Join(result.Unspared, "\n"))
+	o.Preview(result)
+	if err := r.checkPlan(seen, *roll, result); err != nil {
+		return nil, err
 	}
 	if o.DryRun {
 		return result, nil
@@ -102,9 +118,9 @@ func Roll(ctx context.Context, s *runs.Session, nodes Nodes, o RestartOptions) (
 		return nil, err
 	}
 	if id == "" {
-		r.run, err = openRecord(ctx, topic, seen.Cluster, o.request(), *roll, restartSettings{r.Force})
+		r.run, err = openRecord(ctx, topic, seen.Cluster, o.request(), *roll, r.settings)
 	} else {
-		r.run, err = takeRecord(ctx, topic.Ledger, id, vacancy, restartSettings{r.Force})
+		r.run, err = takeRecord(ctx, topic.Ledger, id, vacancy, r.settings)
 	}
 	if err != nil {
 		return nil, err
@@ -139,10 +155,66 @@ func (o RestartOptions) choose(seen sight) (roll *cluster.Roll, id string, err e
 	return run.Restart, run.ID, checkRoll(run.ID, *run.Restart)
 }
 
-func plan(seen sight, roll cluster.Roll, makesTopic bool) *Restart {
+// settle decides the settings: the flags, and then those of the restart that is resumed, or else the policy's.
+func (r *roller) settle(ctx context.Context, s *runs.Session, seen sight, id string) (err error) {
+	if err := checkIgnored(seen.Cluster, r.IgnoreTopics); err != nil {
+		return err
+	}
+	set := &r.settings
+	if id != "" {
+		*set = ledger.Decode[restartSettings](s.Runs.Topic.Terms(id).Settings)
+	}
+	if set.Checked && r.Check == nil && !r.DryRun {
+		return exit.Unsafe.Errorf("run %s was begun with --check, whose command is stored nowhere; "+
+			"give it again, or go on without one with --check true", id)
+	}
+	set.Checked, set.Forced = r.Check != nil, set.Forced || r.Force
+	if r.IgnoreTopics != nil {
+		set.Ignored = r.IgnoreTopics
+	}
+	if r.PauseGiven {
+		set.Pause = r.Pause
+	}
+	if r.WindowsGiven {
+		set.Windows = r.Windows
+	} else if id == "" {
+		if err := s.Policies.Load(ctx, seen.Cluster); err != nil {
+			return err
+		}
+		set.Windows = runs.Options{}.Under(seen.Cluster).Windows
+	}
+	if r.windows, err = window.Parse(set.Windows); err != nil {
+		return exit.Refuse("%w; give another with --window", err)
+	}
+	return nil
+}
+
+// question is whether the roll can stop those nodes.
+func (r *roller) question(ids ...int32) stop {
+	return stop{nodes: ids, rolling: true, forced: r.settings.Forced, ignored: r.settings.Ignored}
+}
+
+// checkPlan refuses a restart that needs --force and lacks it, or whose first nodes could never stop.
+func (r *roller) checkPlan(seen sight, roll cluster.Roll, planned *Restart) error {
+	if len(planned.Unspared) > 0 && !r.settings.Forced {
+		return exit.Unsafe.Errorf("nothing was restarted; mend this, name topics that may go down in --ignore-topics, "+
+			"or add --force to accept it all:\n%s", strings.Join(planned.Unspared, "\n"))
+	}
+	if len(planned.Order) == 0 || len(roll.Begun) > 0 {
+		return nil
+	}
+	if v := seen.judge(r.question(idsOf(planned.Order[0])...)); v.Answer == Never {
+		return exit.Unsafe.Errorf("nothing was restarted, since %s", v.objection())
+	}
+	return nil
+}
+
+func (r *roller) plan(seen sight, roll cluster.Roll, makesTopic bool) *Restart {
+	forced := r.question()
+	forced.forced = true
 	result := &Restart{
-		ClusterID: seen.ID, Order: append([][]Node{}, seen.turns(roll, true, len(roll.Nodes))...), Done: roll.Done,
-		Unspared: append([]string{}, seen.unspared(roll.Left())...), Notes: []string{},
+		ClusterID: seen.ID, Order: append([][]Node{}, seen.turns(roll, forced, len(roll.Nodes))...), Done: roll.Done,
+		Unspared: append([]string{}, seen.unspared(r.question(roll.Left()...))...), Notes: []string{},
 	}
 	note := func(format string, args ...any) { result.Notes = append(result.Notes, fmt.Sprintf(format, args...)) }
 	if len(roll.Absent) > 0 {
@@ -152,6 +224,14 @@ func plan(seen sight, roll cluster.Roll, makesTopic bool) *Restart {
 		if n.Host == "" {
 			note("the cluster does not tell where node %d is, so its KAFKA_BROKER_HOST is empty", n.ID)
 		}
+	}
+	if ignored := r.settings.Ignored; len(ignored) > 0 {
+		note("these topics may go offline or refuse writes meanwhile: %s", units.Some(ignored, 20))
+	}
+	if windows := r.settings.Windows; len(windows) > 0 {
+		note("a node stops only within %s; --window off lifts that", strings.Join(windows, " or "))
+	} else if err := seen.PolicyUnread; err != nil {
+		note("the policy's window, if it has one, does not apply: %v", err)
 	}
 	if makesTopic {
 		note("the restart makes the topic %s, so that every host can see it and carry it on", cluster.RunsTopic)
@@ -167,6 +247,11 @@ func (r *roller) carryOut(ctx context.Context) (journal.State, error) {
 		r.heed, r.run.waiting = nil, ""
 		err = r.await(ctx, r.MaxWait, 1, func(sight) string { return textOf(r.run.holder.End(ctx, ledger.Done)) })
 	}
+	if begun := r.run.roll.Begun; len(begun) > 0 && ctx.Err() != nil {
+		err = fmt.Errorf("interrupted; see that node %s comes back", units.IDs(begun))
+	} else if err != nil && ctx.Err() != nil {
+		err = errors.New("interrupted")
+	}
 	const advice = "; " + cluster.ResumeRestart + " carries on, and kafka cancel --all ends it"
 	switch {
 	case err == nil:
@@ -178,7 +263,7 @@ func (r *roller) carryOut(ctx context.Context) (journal.State, error) {
 		}
 		return journal.Stopped, exit.Stuck.Wrap(err)
 	case ctx.Err() != nil:
-		return journal.Unfinished, exit.With(exit.Interrupted, errors.New("interrupted"+advice))
+		return journal.Unfinished, exit.With(exit.Interrupted, fmt.Errorf("%w"+advice, err))
 	}
 	return journal.Unfinished, exit.With(exit.NeedsPerson, fmt.Errorf("the restart has halted: %w"+advice, err))
 }

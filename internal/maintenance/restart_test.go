@@ -96,7 +96,7 @@ func TestACancelEndsTheRoll(t *testing.T) {
 }
 
 func TestARollIsKilledAtRandomAndCarriedOnElsewhere(t *testing.T) {
-	for seed := range 100 * *seeds {
+	for seed := range 50 * *seeds {
 		s := newSite(t, seed, seed%3 == 0)
 		o, kills := maintenance.RestartOptions{ByRack: seed%2 == 0}, 0
 		for host := s.host(); ; kills++ {

@@ -10,40 +10,51 @@ import (
 
 	"kafka/internal/cluster"
 	"kafka/internal/formats/units"
+	"kafka/internal/formats/window"
 	"kafka/internal/lists"
+	"kafka/internal/marks"
 )
 
 const (
 	// goingTime is how long after its command a node may take to go, as when the command does not wait for that.
 	goingTime = time.Minute
-	// strayTime is given to a command that an earlier process may have left running.
+	// strayTime is given to the command of a process that was killed, to be ended and to show what it has done.
 	strayTime = 15 * time.Second
 )
 
-var errCancelled = errors.New("someone cancelled the restart")
+var (
+	errCancelled  = errors.New("someone cancelled the restart")
+	errUnrecorded = errors.New("the topic " + cluster.RunsTopic + " does not take its records")
+)
 
 // roller takes a restart through its nodes. It records each turn before the command, after the nodes have gone, and
 // at its end. Whoever takes over runs the command again unless the second of those records is there.
 type roller struct {
 	watch
 	RestartOptions
-	nodes Nodes
-	run   *record
+	nodes    Nodes
+	run      *record
+	settings restartSettings
+	windows  window.Set
 	// blocked says why the topic lets no node stop now.
 	blocked string
+	// resting says why it is not meant to begin the next turn.
+	resting string
 }
 
 func (r *roller) heedOrders(ctx context.Context, c *cluster.Cluster, obstacle string) (paused bool, err error) {
-	orders, err := r.run.orders(ctx, c, obstacle)
+	rest := r.whyRest()
+	orders, err := r.run.orders(ctx, c, cmp.Or(rest, obstacle))
 	if orders.Stop {
 		return false, errCancelled
 	}
 	r.blocked = cmp.Or(orders.Blocked, orders.Paused)
-	paused = orders.Paused != "" && len(r.run.roll.Begun) == 0
-	if paused {
-		r.sayWaiting(orders.Paused)
+	if len(r.run.roll.Begun) == 0 {
+		rest = cmp.Or(orders.Paused, rest)
 	}
-	return paused, err
+	r.resting = rest
+	r.sayWaiting(rest)
+	return rest != "", err
 }
 
 func (r *roller) roll(ctx context.Context) (err error) {
@@ -72,8 +83,18 @@ func (r *roller) recover(ctx context.Context) error {
 	if !hasGivenUp(err) {
 		return err
 	}
-	if r.begin(ctx, turn); len(turn) == 0 {
+	if len(turn) == 0 {
+		r.begin(ctx, nil) // the next turn's record carries it if this one fails
 		return nil
+	}
+	for began := r.admin.Now(); !r.begin(ctx, turn); {
+		// A cancel ends this wait.
+		if err := r.await(ctx, r.timeLeft(began), 2, func(sight) string { return r.blocked }); err != nil {
+			return err
+		}
+		if r.admin.Now().Sub(began) >= r.MaxWait {
+			return errUnrecorded
+		}
 	}
 	return r.command(ctx, turn, nil)
 }
@@ -88,27 +109,44 @@ func (r *roller) begin(ctx context.Context, turn []Node) bool {
 	return r.run.advance(ctx, roll)
 }
 
-// stopNext waits until the next nodes can stop, and runs their command.
+// stopNext waits until the next nodes have passed every gate, reserves them, and runs their command.
 func (r *roller) stopNext(ctx context.Context) error {
 	for began := r.admin.Now(); ; {
-		var turn []Node
-		if err := r.await(ctx, max(r.MaxWait-r.admin.Now().Sub(began), time.Nanosecond), 2, func(s sight) string {
-			turn = s.turns(r.run.roll, r.Force, 1)[0]
-			return cmp.Or(s.whyNotStop(r.run.roll, idsOf(turn), r.Force), r.blocked)
-		}); err != nil {
+		turn, seen, err := r.awaitGates(ctx, began)
+		if err != nil {
 			return err
 		}
 		held, release := context.WithCancel(ctx)
 		defer release()
 		tethers, err := r.tether(held, turn)
+		if err == nil {
+			err = r.reserveTurn(ctx, seen, turn)
+		}
 		if err == nil && r.begin(ctx, turn) {
 			return r.command(ctx, turn, tethers)
 		}
 		release()
-		if r.begin(ctx, nil); r.admin.Now().Sub(began) >= r.MaxWait && r.blocked == "" {
-			return cmp.Or(err, errors.New("the topic "+cluster.RunsTopic+" does not take its records"))
+		r.sayWaiting(textOf(err))
+		if err == nil {
+			r.begin(ctx, nil)
+			r.endReservations(ctx, idsOf(turn))
+		}
+		if r.timeLeft(began) <= time.Nanosecond && r.blocked == "" {
+			return cmp.Or(err, errUnrecorded)
 		}
 	}
+}
+
+func (r *roller) reserveTurn(ctx context.Context, seen sight, turn []Node) error {
+	verdict, err := r.reserve(ctx, seen, r.question(idsOf(turn)...))
+	if err == nil && !verdict.OK {
+		return gaveUp(verdict.objection())
+	}
+	return err
+}
+
+func (r *roller) endReservations(ctx context.Context, ids []int32) {
+	_, _ = marks.Release(ctx, r.store.Topic.Ledger, ids) // else they end by themselves
 }
 
 // tether holds a connection to each node, but for a controller that cannot be reached from here.
@@ -126,15 +164,18 @@ func (r *roller) tether(ctx context.Context, turn []Node) (map[int32]func() bool
 	return tethers, nil
 }
 
-// command runs the command for each node at once, and sees that those with a tether have really gone.
+// command runs the command for each node at once, and sees that those with a tether have really gone. Whatever else
+// happens ends the command, with all that it has started. One that has done its work may have left a broker running.
 func (r *roller) command(ctx context.Context, turn []Node, tethers map[int32]func() bool) error {
 	roll := r.run.roll
 	r.say("Restarting node %s (%d of %d done).", units.IDs(roll.Begun), len(roll.Done), len(roll.Nodes))
+	r.run.step(roll.Begun, cluster.StepBegun, r.admin.Now())
 	commands := lists.Map(turn, r.Start)
+	stays := func(id int32) bool { return tethers[id] != nil && !tethers[id]() }
 	var failure error
 	err := r.await(ctx, r.MaxWait, 1, func(sight) (obstacle string) {
-		for i, ended := range commands {
-			if over, err := ended(); !over {
+		for i, command := range commands {
+			if over, err := command.Ended(); !over {
 				obstacle = fmt.Sprintf("the command for node %d is still running", turn[i].ID)
 			} else if err != nil {
 				failure = fmt.Errorf("the command for node %d failed: %w", turn[i].ID, err)
@@ -142,32 +183,37 @@ func (r *roller) command(ctx context.Context, turn []Node, tethers map[int32]fun
 		}
 		return obstacle
 	})
-	if err = cmp.Or(err, failure); err != nil {
-		return err
-	}
-	stayed := func() []int32 {
-		return lists.Filter(roll.Begun, func(id int32) bool { return tethers[id] != nil && !tethers[id]() })
-	}
-	if len(stayed()) > 0 {
+	if err = cmp.Or(err, failure); err == nil && slices.ContainsFunc(roll.Begun, stays) {
 		err = r.await(ctx, min(r.MaxWait, goingTime), 1, func(sight) string {
-			if ids := stayed(); len(ids) > 0 {
+			if ids := lists.Filter(roll.Begun, stays); len(ids) > 0 {
 				return "the command has ended, but has not restarted node " + units.IDs(ids) +
 					": a connection to it is still open"
 			}
 			return ""
 		})
 	}
+	for i, command := range commands {
+		over, failed := command.Ended()
+		if !over {
+			r.say("Ending the command for node %d, which may leave that node down.", turn[i].ID)
+		}
+		command.Close(over && failed == nil && !stays(turn[i].ID))
+	}
 	if roll.Went = true; err == nil {
+		r.run.step(roll.Begun, cluster.StepWent, r.admin.Now())
 		r.run.advance(ctx, roll) // a later word carries it if this one fails
 	}
 	return err
 }
 
-// bringBack waits until the nodes of this turn are in sync, and gives them back the partitions that they should lead.
+// bringBack waits until the nodes of this turn are in sync and not slow, and gives them back what they should lead.
 func (r *roller) bringBack(ctx context.Context) error {
 	roll := r.run.roll
 	if err := r.await(ctx, r.MaxWait, 2, func(s sight) string {
 		if why := s.whyNotBack(roll.Begun); why != "" {
+			return why
+		}
+		if why := r.whySlow(ctx, s, roll.Begun); why != "" {
 			return why
 		}
 		election, err := r.run.holder.Fenced().ElectLeaders(ctx, s.Cluster, s.unled(roll.Begun), false)
@@ -179,6 +225,9 @@ func (r *roller) bringBack(ctx context.Context) error {
 		return err
 	}
 	r.say("Node %s is back and in sync.", units.IDs(roll.Begun))
+	r.endReservations(ctx, roll.Begun)
+	roll.LastBack = r.admin.Now().UTC()
+	r.run.step(roll.Begun, cluster.StepBack, roll.LastBack)
 	roll.Done, roll.Begun, roll.Went, roll.Places = slices.Concat(roll.Done, roll.Begun), nil, false, nil
 	r.run.advance(ctx, roll) // no other node stops until the topic has it
 	return nil

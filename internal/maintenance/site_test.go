@@ -1,6 +1,7 @@
 package maintenance_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,6 +26,11 @@ type site struct {
 	command  func(a *sim.Actor, id int32) error
 	// forced lets a restart take what no stop can spare.
 	forced bool
+	// closed says of each command that was closed whether it was spared.
+	closed []bool
+	// prepare, unless nil, changes a restart's session. excluded is a retirement's --exclude-topics.
+	prepare  func(*runs.Session)
+	excluded []string
 }
 
 func newSite(t *testing.T, seed uint64, zooKeeper bool) *site {
@@ -46,6 +52,13 @@ func newSite(t *testing.T, seed uint64, zooKeeper bool) *site {
 	return s
 }
 
+// Add gives a new topic the default min.insync.replicas.
+func (s *site) Add(topic string, size, traffic int64, replicas ...int32) *sim.Partition {
+	p := s.Simulation.Add(topic, size, traffic, replicas...)
+	s.setMinISR(topic, max(s.Topics[topic].MinISR, 1))
+	return p
+}
+
 func (s *site) setMinISR(name string, least int) {
 	topic := s.Topics[name]
 	topic.MinISR = least
@@ -60,7 +73,8 @@ func (s *site) host() *simhost.Host {
 func (s *site) stop(id int32) {
 	if s.Voter(id) != nil {
 		s.KillVoter(id)
-	} else {
+	}
+	if int(id) <= len(s.Brokers) {
 		s.Fence(id)
 	}
 }
@@ -68,6 +82,8 @@ func (s *site) stop(id int32) {
 func (s *site) start(id int32) {
 	if s.Voter(id) != nil {
 		s.ReviveVoter(id, 3*time.Second)
+	}
+	if int(id) > len(s.Brokers) {
 		return
 	}
 	s.Revive(id)
@@ -112,31 +128,52 @@ func (s *site) bounce(a *sim.Actor, id int32) error {
 
 var errCommand = errors.New("exit status 1")
 
+// command is one of the operator's.
+type command struct {
+	site  *site
+	actor *sim.Actor
+	err   error
+}
+
+func (s *site) run(work func(*sim.Actor) error) *command {
+	c := &command{site: s}
+	c.actor = s.Spawn(0, func(a *sim.Actor) { c.err = work(a) })
+	return c
+}
+
+func (c *command) Ended() (bool, error) { return c.actor.Ended, c.err }
+func (c *command) Close(spare bool)     { c.site.closed = append(c.site.closed, spare) }
+
 func (s *site) restart(h *simhost.Host, o maintenance.RestartOptions) *simhost.Process {
-	o.MaxWait, o.Preview = 10*time.Minute, func(*maintenance.Restart) {}
-	o.Start = func(n maintenance.Node) func() (bool, error) {
-		var err error
+	o.MaxWait, o.Preview = cmp.Or(o.MaxWait, 10*time.Minute), func(*maintenance.Restart) {}
+	o.Start = func(n maintenance.Node) maintenance.Command {
 		s.commands = append(s.commands, n.ID)
-		command := s.Spawn(0, func(a *sim.Actor) { err = s.command(a, n.ID) })
-		return func() (bool, error) { return command.Ended, err }
+		return s.run(func(a *sim.Actor) error { return s.command(a, n.ID) })
 	}
 	return h.Start(func(ctx context.Context, session *runs.Session, p *simhost.Process) error {
+		if s.prepare != nil {
+			s.prepare(session)
+		}
 		_, err := maintenance.Roll(ctx, session, p.Actor, o)
 		return err
 	})
 }
 
-func (s *site) okToStop(o maintenance.StopOptions) (verdict *maintenance.Verdict, p *simhost.Process) {
-	p = s.host().Start(func(ctx context.Context, session *runs.Session, _ *simhost.Process) (err error) {
-		verdict, err = maintenance.OKToStop(ctx, session.Admin, session.Say, o)
+func (s *site) ask(h *simhost.Host, o maintenance.StopOptions, verdict **maintenance.Verdict) *simhost.Process {
+	return h.Start(func(ctx context.Context, session *runs.Session, _ *simhost.Process) (err error) {
+		*verdict, err = maintenance.OKToStop(ctx, session, o)
 		return err
-	}).Finish()
+	})
+}
+
+func (s *site) okToStop(o maintenance.StopOptions) (verdict *maintenance.Verdict, p *simhost.Process) {
+	p = s.ask(s.host(), o, &verdict).Finish()
 	return verdict, p
 }
 
 func (s *site) retire(h *simhost.Host, result **maintenance.Retirement, ids ...int32) *simhost.Process {
 	job := runs.Job{}
-	job.Planning.Tolerance = runs.DefaultTolerance
+	job.Planning.Tolerance, job.Planning.ExcludeTopics = runs.DefaultTolerance, s.excluded
 	job.Settings = journal.Settings{Throttle: journal.ThrottleFixed, Rate: 2 * sim.MB, MaxMoves: 1}
 	return h.Start(func(ctx context.Context, session *runs.Session, p *simhost.Process) (err error) {
 		*result, err = maintenance.Retire(ctx, session, p.Actor, ids, job)

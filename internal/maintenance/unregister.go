@@ -16,13 +16,16 @@ import (
 	"kafka/internal/runs/admin"
 )
 
-// release is for empty brokers. It clears the rates of those that run, and takes the others out of the cluster.
-// It returns the last that it saw of the cluster, where replicas may have landed on them.
+// release is for empty nodes. It takes them out of the quorum, clears the rates of those that run, and takes the others
+// out of the cluster. It returns the last that it saw of the cluster, where replicas may have landed on them.
 func (r *retirer) release(ctx context.Context, seen sight) (_ sight, err error) {
-	if blind := seen.blindSpots(); len(blind) > 0 {
-		return seen, exit.Stuck.Errorf("%s may not be empty, since %s", units.Brokers(r.ids), blind[0])
+	if blind := seen.blindSpots(stop{}); len(blind) > 0 {
+		return seen, exit.Stuck.Errorf("%s may not be empty, since %s", r.result.Name(r.ids), blind[0])
 	}
-	running := lists.Filter(r.ids, seen.Answers)
+	running := lists.Filter(r.ids, seen.runs)
+	if seen, err = r.removeVoters(ctx, seen); err != nil {
+		return seen, err
+	}
 	var edits []cluster.ConfigEdit
 	for _, id := range running {
 		for _, key := range slices.Sorted(maps.Keys(seen.Configs.Brokers[id])) {
@@ -40,13 +43,20 @@ func (r *retirer) release(ctx context.Context, seen sight) (_ sight, err error) 
 			return seen, err
 		}
 	}
-	r.result.CanStop = append(r.result.CanStop, running...)
-	for _, id := range running {
-		if seen.Quorum.Voter(id) != nil {
-			r.note("node %d is a controller too; ask kafka ok-to-stop %[1]d before you stop it", id)
-		}
+	voting := among(r.ids, seen.voters())
+	r.result.CanStop = append(r.result.CanStop, cluster.Without(running, voting)...)
+	if r.result.Voting = voting; len(voting) > 0 {
+		return seen, seen.stillVoting(voting)
 	}
 	return seen, nil
+}
+
+// runs reports whether the node answers as a broker, or else reads the controllers' log.
+func (s sight) runs(id int32) bool {
+	if s.Broker(id) != nil || s.Quorum == nil {
+		return s.Answers(id)
+	}
+	return slices.Contains(s.Quorum.Observers, id) || len(s.away([]int32{id})) == 0
 }
 
 // whyRunning gives any sign that one of the brokers runs. One that is fenced may be starting, or cut off.
@@ -60,7 +70,7 @@ func (r *retirer) whyRunning(ctx context.Context, s sight, ids []int32) string {
 		case q != nil && len(q.Voters) == 0:
 			return s.quorumReasons(stop{})[0].Text
 		case q != nil && slices.Contains(q.Observers, id):
-			return fmt.Sprintf("broker %d still reads from the controllers", id)
+			return r.result.Name([]int32{id}) + " still reads from the controllers"
 		case b != nil && b.Address != "" && !slices.ContainsFunc(s.Brokers, func(other cluster.Broker) bool {
 			return !other.Down && other.Address == b.Address
 		}):
@@ -84,12 +94,8 @@ func (r *retirer) remove(ctx context.Context, seen sight, ids []int32) (sight, e
 	if err != nil || len(seen.holding(r.ids)) > 0 {
 		return seen, err
 	}
-	for _, id := range ids {
-		if seen.Quorum != nil {
-			if err := r.nodes.Unregister(ctx, id); err != nil {
-				return seen, err
-			}
-		}
+	if err := r.unregister(ctx, seen, ids); err != nil {
+		return seen, err
 	}
 	err = r.await(ctx, admin.WorstLag, 2, func(s sight) string {
 		seen = s
@@ -109,11 +115,31 @@ func (r *retirer) remove(ctx context.Context, seen sight, ids []int32) (sight, e
 	if err := r.unmark(ctx, ids, true); err != nil {
 		return seen, err
 	}
-	r.result.Gone = append(r.result.Gone, ids...)
+	if r.store.Topic.Exists {
+		_, _ = marks.Release(ctx, r.store.Topic.Ledger, ids) // else they run out
+	}
+	r.result.Gone = append(r.result.Gone, cluster.Without(ids, seen.voters())...)
 	for _, id := range ids {
 		if retiring[id].Cordon != nil {
 			r.note("the cordon outlives the id: a new broker %d takes no replica until kafka retire --undo %[1]d", id)
 		}
 	}
 	return seen, nil
+}
+
+func (r *retirer) unregister(ctx context.Context, seen sight, ids []int32) error {
+	if seen.Quorum == nil {
+		return nil
+	}
+	for _, id := range ids {
+		if err := r.nodes.Unregister(ctx, id); err != nil {
+			return err
+		}
+		if seen.Quorum.IsDynamic() && seen.Quorum.Voter(id) == nil {
+			if err := r.nodes.UnregisterController(ctx, id); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }

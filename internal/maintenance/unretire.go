@@ -6,26 +6,24 @@ import (
 
 	"kafka/internal/cluster"
 	"kafka/internal/exit"
-	"kafka/internal/formats/units"
-	"kafka/internal/lists"
 	"kafka/internal/marks"
 	"kafka/internal/runs"
 )
 
 // Unretire takes a retirement back: the cordon, the drain and the mark. Replicas that have left stay where they are.
 func Unretire(ctx context.Context, s *runs.Session, nodes Nodes, ids []int32, dryRun bool) (*Retirement, error) {
-	r, seen, err := newRetirer(ctx, s, nodes, ids)
+	r, seen, err := newRetirer(ctx, s, nodes, ids, dryRun)
 	if err != nil {
 		return nil, err
 	}
 	if err := s.Runs.Topic.Check(ctx, seen.Cluster, "a retirement", nil); err != nil {
 		return nil, err
 	}
-	edits, err := r.uncordon(ctx, seen)
+	edits, err := r.uncordon(ctx, seen, r.ids)
 	if err != nil {
 		return nil, err
 	}
-	marked := lists.Filter(r.ids, func(id int32) bool { return slices.Contains(seen.Retiring, id) })
+	marked := among(r.ids, seen.retiring())
 	if err := s.Policies.Load(ctx, seen.Cluster); err != nil {
 		return nil, err
 	}
@@ -41,11 +39,14 @@ func Unretire(ctx context.Context, s *runs.Session, nodes Nodes, ids []int32, dr
 		steps = append(steps, "cancel run "+drain+", which is emptying it")
 	}
 	if len(marked) > 0 {
-		steps = append(steps, "drop the mark of "+units.Brokers(marked))
+		steps = append(steps, "drop the mark of "+r.result.Name(marked))
 	}
 	for _, id := range r.ids {
 		if seen.Policy != nil && slices.Contains(seen.Policy.Retired, id) {
 			r.note("the policy still lists broker %d as retired", id)
+		}
+		if seen.Quorum != nil && seen.Quorum.IsDynamic() && seen.Quorum.Voter(id) == nil && len(seen.holding(r.ids)) == 0 {
+			r.note("if node %d was a voter, Apache's kafka-metadata-quorum.sh add-controller makes it one again", id)
 		}
 	}
 	if dryRun || len(steps) == 0 {
@@ -56,7 +57,7 @@ func Unretire(ctx context.Context, s *runs.Session, nodes Nodes, ids []int32, dr
 	for _, step := range steps {
 		s.Say("It will %s.", step)
 	}
-	if _, err := s.Confirm("Put " + units.Brokers(r.ids) + " back in service?"); err != nil {
+	if _, err := s.Confirm("Put " + r.result.Name(r.ids) + " back in service?"); err != nil {
 		return nil, err
 	}
 	if err := s.Write(ctx, edits); err != nil {
@@ -79,9 +80,9 @@ func Unretire(ctx context.Context, s *runs.Session, nodes Nodes, ids []int32, dr
 }
 
 // uncordon returns the edits that put back what retire has changed, also for a new broker with a retired one's id.
-func (r *retirer) uncordon(ctx context.Context, seen sight) (edits []cluster.ConfigEdit, err error) {
+func (r *retirer) uncordon(ctx context.Context, seen sight, ids []int32) (edits []cluster.ConfigEdit, err error) {
 	all := marks.Of(seen.Cluster)
-	for _, id := range r.ids {
+	for _, id := range ids {
 		mark, marked := all.Retiring[id]
 		if mark.Cordon == nil && (marked || !slices.Contains(all.Gone, id)) {
 			continue

@@ -10,7 +10,10 @@ import (
 	"kafka/internal/exit"
 	"kafka/internal/formats/units"
 	"kafka/internal/lists"
+	"kafka/internal/marks"
+	"kafka/internal/runs"
 	"kafka/internal/runs/admin"
+	"kafka/internal/runs/store"
 )
 
 const (
@@ -20,6 +23,8 @@ const (
 	longestPause = 8 * time.Second
 	// sayEvery is the least time between two lines of progress.
 	sayEvery = 5 * time.Second
+	// tendEvery is how often a wait asks the brokers' clock whether a reservation has run out.
+	tendEvery = 15 * time.Second
 )
 
 // Nodes is what the wire does to single nodes.
@@ -28,6 +33,8 @@ type Nodes interface {
 	Tether(ctx context.Context, address string, login bool) (broken func() bool, err error)
 	Cordon(ctx context.Context, id int32) (own string, supported bool, err error)
 	Unregister(ctx context.Context, id int32) error
+	RemoveVoter(ctx context.Context, voter cluster.Voter) error
+	UnregisterController(ctx context.Context, id int32) error
 }
 
 // gaveUp ends a wait that has reached its limit. It is what was still awaited.
@@ -41,15 +48,42 @@ func hasGivenUp(err error) bool { return errors.As(err, new(gaveUp)) }
 type watch struct {
 	admin admin.Admin
 	say   func(format string, args ...any)
+	store *store.Store
+	// writes says that it may write to our topic. tended is when it last tried to bring the reservations up to date.
+	writes     bool
+	tended     time.Time
+	cannotTend bool
 	// heed, unless nil, is told after each observation what is awaited. While it says paused, no wait runs out.
 	heed   func(ctx context.Context, c *cluster.Cluster, obstacle string) (paused bool, err error)
 	said   string
 	saidAt time.Time
+	// rested is when a wait was last paused.
+	rested time.Time
+}
+
+func newWatch(s *runs.Session, dryRun bool) watch {
+	return watch{admin: s.Admin, say: s.Say, store: s.Runs, writes: !dryRun && !s.Runs.Topic.Shunned}
 }
 
 func (w *watch) observe(ctx context.Context) (sight, error) {
 	c, err := w.admin.Observe(ctx, cluster.Everything().WithQuorum())
-	return sight{Cluster: c}, err
+	if err != nil {
+		return sight{}, err
+	}
+	return sight{Cluster: c, reserved: w.reservations(ctx, c)}, nil
+}
+
+// reservations returns those in force. Whoever can write goes by the record, which no host's clock bears on.
+func (w *watch) reservations(ctx context.Context, c *cluster.Cluster) []marks.Reservation {
+	topic, now := w.store.Topic, w.admin.Now()
+	canWrite := w.writes && topic.Unwritable == nil && len(marks.Recorded(topic.Ledger)) > 0
+	if canWrite && (now.Sub(w.tended) >= tendEvery || marks.NeedTending(topic.Ledger, c)) {
+		w.tended, w.cannotTend = now, marks.Tend(ctx, topic.Ledger) != nil
+	}
+	if !canWrite || w.cannotTend {
+		return marks.Reserved(c, now)
+	}
+	return marks.Recorded(topic.Ledger)
 }
 
 // await returns once obstacle has found none in that many observations running. It gives up at the first obstacle after
@@ -83,11 +117,13 @@ func (w *watch) await(ctx context.Context, limit time.Duration, times int, obsta
 		case clear >= times:
 			return nil
 		case paused:
-			began = w.admin.Now()
+			began, w.rested = w.admin.Now(), w.admin.Now()
 		case why != "" && limit >= 0 && w.admin.Now().Sub(began) >= limit:
 			return gaveUp(why)
 		}
-		w.sayWaiting(why)
+		if !paused {
+			w.sayWaiting(why)
+		}
 		if err := w.admin.Sleep(ctx, min(max(betweenObservations, 3*took), longestPause)); err != nil {
 			return err
 		}
@@ -112,7 +148,7 @@ func nodesOf(c *cluster.Cluster) []int32 {
 
 // checkKnown refuses an id that is no node's. With the quorum unread, any may be a controller's.
 func checkKnown(c *cluster.Cluster, ids []int32) error {
-	unknown := cluster.Without(ids, nodesOf(c))
+	unknown := cluster.Without(ids, slices.Concat(nodesOf(c), c.UnseenVoters))
 	if q := c.Quorum; q != nil {
 		unknown = slices.DeleteFunc(slices.Clone(unknown), func(id int32) bool {
 			return len(q.Voters) == 0 || slices.Contains(q.Observers, id)
@@ -120,6 +156,17 @@ func checkKnown(c *cluster.Cluster, ids []int32) error {
 	}
 	if len(unknown) > 0 {
 		return exit.Refuse("the cluster has no node %s; its nodes are %s", units.IDs(unknown), units.IDs(nodesOf(c)))
+	}
+	return nil
+}
+
+// checkIgnored refuses a name or a glob that matches no topic, not even one of which only the logs can be seen.
+func checkIgnored(c *cluster.Cluster, patterns []string) error {
+	_, err := c.MatchTopics(lists.Filter(patterns, func(pattern string) bool {
+		return !slices.ContainsFunc(c.HiddenTopics(), stop{ignored: []string{pattern}}.ignores)
+	}))
+	if err != nil {
+		return exit.Refuse("--ignore-topics: %w", err)
 	}
 	return nil
 }

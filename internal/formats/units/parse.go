@@ -99,6 +99,13 @@ func multiplier(prefix string, binary bool) int64 {
 
 // ParseIDs reads "1,2,1001-1006" as a sorted list without repeats.
 func ParseIDs(text string) ([]int32, error) {
+	ids, err := ParseIDsInOrder(text)
+	slices.Sort(ids)
+	return ids, err
+}
+
+// ParseIDsInOrder is ParseIDs that leaves each id where it is first named.
+func ParseIDsInOrder(text string) ([]int32, error) {
 	items := strings.Fields(strings.ReplaceAll(spacedRange.ReplaceAllString(text, "-"), ",", " "))
 	if len(items) == 0 {
 		return nil, errors.New("the list of ids is empty; write it like 1,2,1001-1006")
@@ -123,8 +130,12 @@ func ParseIDs(text string) ([]int32, error) {
 			ids = append(ids, int32(id))
 		}
 	}
-	slices.Sort(ids)
-	return slices.Compact(ids), nil
+	named := map[int32]bool{}
+	return slices.DeleteFunc(ids, func(id int32) bool {
+		again := named[id]
+		named[id] = true
+		return again
+	}), nil
 }
 
 // ParsePercent reads "5" or "5%" as 0.05.

@@ -57,6 +57,9 @@ func (s *Simulation) cordon(b *Broker, value string) {
 // Unregister takes a broker off the cluster's list. It fails the test if that one runs.
 func (a *Actor) Unregister(ctx context.Context, id int32) error {
 	return Change(ctx, a, "unregister", []int32{id}, func(id int32) error {
+		if int(id) > len(a.Brokers) {
+			return nil
+		}
 		if !a.Broker(id).Dead || a.ZooKeeper {
 			a.Complain("broker %d was unregistered while it ran, or under ZooKeeper", id)
 		}

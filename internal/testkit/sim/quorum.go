@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"time"
@@ -19,6 +20,9 @@ const (
 type Voter struct {
 	ID   int32
 	Dead bool
+	// Removed is set once it has left a dynamic quorum, and Unregistered once the cluster has forgotten it.
+	Removed, Unregistered bool
+	directory             [16]byte
 
 	// since is when it died, or when it will have caught up after a start. shown is the last that the leader knows.
 	since, shown time.Time
@@ -31,6 +35,42 @@ func (s *Simulation) AddVoters(ids ...int32) {
 		s.Voters = append(s.Voters, &Voter{ID: id})
 	}
 	s.active = s.Voters[0]
+}
+
+// MakeQuorumDynamic lets voters be removed.
+func (s *Simulation) MakeQuorumDynamic() {
+	for i, v := range s.Voters {
+		v.directory[0] = byte(i + 1)
+	}
+}
+
+// RemoveVoter takes a voter out of the quorum. It fails the test if that costs the majority.
+func (a *Actor) RemoveVoter(ctx context.Context, voter cluster.Voter) error {
+	return Change(ctx, a, "remove voter", []int32{voter.ID}, func(id int32) error {
+		v := a.Voter(id)
+		if v.Removed || v.directory != voter.Directory || v.directory == [16]byte{} {
+			return cluster.ErrRefused
+		}
+		if v.Removed = true; !a.HasMajority() {
+			a.Complain("voter %d was removed, and the rest have no majority", id)
+		}
+		if v == a.active {
+			a.active, a.leaderless = nil, a.clock
+		}
+		return nil
+	}, func(id int32) int32 { return id })[voter.ID]
+}
+
+// UnregisterController fails the test if the controller runs or votes.
+func (a *Actor) UnregisterController(ctx context.Context, id int32) error {
+	return Change(ctx, a, "unregister controller", []int32{id}, func(id int32) error {
+		if v := a.Voter(id); v != nil {
+			if v.Unregistered = true; !v.Dead || !v.Removed {
+				a.Complain("controller %d was unregistered while it ran or voted", id)
+			}
+		}
+		return nil
+	}, func(id int32) int32 { return id })[id]
 }
 
 // Voter returns the voter with that id, or nil.
@@ -58,17 +98,20 @@ func (s *Simulation) ReviveVoter(id int32, catchUp time.Duration) {
 	v.Dead, v.since, v.starts = false, s.clock.Add(catchUp), v.starts+1
 }
 
-func (s *Simulation) follows(v *Voter) bool { return !v.Dead && !v.since.After(s.clock) }
+func (s *Simulation) follows(v *Voter) bool { return !v.Dead && !v.Removed && !v.since.After(s.clock) }
 
 // HasMajority reports whether most voters are alive and caught up.
 func (s *Simulation) HasMajority() bool {
-	sound := 0
+	sound, voting := 0, 0
 	for _, v := range s.Voters {
+		if !v.Removed {
+			voting++
+		}
 		if s.follows(v) {
 			sound++
 		}
 	}
-	return len(s.Voters) == 0 || sound > len(s.Voters)/2
+	return len(s.Voters) == 0 || sound > voting/2
 }
 
 // ActiveVoter returns the quorum's leader, or nil. It holds an election that is due.
@@ -102,7 +145,13 @@ func (s *Simulation) viewQuorum() *cluster.Quorum {
 	skew := time.Duration(s.active.ID%3-1) * s.brokerSkew()
 	q := &cluster.Quorum{Leader: s.active.ID, Epoch: s.quorumEpoch, Now: s.clock.Add(skew)}
 	for _, v := range s.Voters {
-		shown := cluster.Voter{ID: v.ID, Address: nodeAddress(v.ID)}
+		if v.Removed {
+			if !v.Dead {
+				q.Observers = append(q.Observers, v.ID)
+			}
+			continue
+		}
+		shown := cluster.Voter{ID: v.ID, Address: nodeAddress(v.ID), Directory: v.directory}
 		if v == s.active {
 			shown.CaughtUp = q.Now
 		} else if s.follows(v) {
@@ -112,6 +161,7 @@ func (s *Simulation) viewQuorum() *cluster.Quorum {
 		}
 		q.Voters = append(q.Voters, shown)
 	}
+	slices.SortFunc(q.Voters, func(a, b cluster.Voter) int { return int(a.ID - b.ID) })
 	return q
 }
 
