@@ -68,6 +68,7 @@ func (a *app) builtins() []*cli.Command {
 		),
 		group("Maintain brokers",
 			a.okToStopCommand(),
+			a.releaseCommand(),
 			a.restartCommand(),
 			a.retireCommand(),
 		),

@@ -33,12 +33,16 @@ is needed.
 
 Examples:
   kafka heal --dry-run
+  kafka heal --dry-run --policy policy.yaml
   kafka heal --quiet
   kafka heal --snooze 2h`,
 		Flags: slices.Concat([]cli.Flag{
 			console.SwitchFlag("", "dry-run", "say what it would do and why, and change nothing"),
 			console.SwitchFlag("", "quiet", "print nothing unless it acted or needs a person", "q"),
 			console.TextFlag("", "snooze", "hold back every host's healer for `DURATION`; 0 ends that"),
+			console.SwitchFlag("", "confirm", "show what is stored with no digest, or was erased, and vouch for it"),
+			console.SwitchFlag("", "trust-topics", "obey our topics on a cluster that cannot keep digests"),
+			console.PolicyFlag(""),
 			console.PresetFlag("", "min-free", "`PERCENT` of a disk to keep free", "20"),
 		}, console.MetricsFlags(), paceFlags()),
 		Action: a.heal,
@@ -47,14 +51,24 @@ Examples:
 
 func (a *app) heal(c *cli.Context) error {
 	options, err := runningOptions(c)
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	} else if c.IsSet("snooze") {
+	case c.IsSet("snooze") && c.Bool("confirm"):
+		return exit.Usage.Errorf("--snooze and --confirm are two jobs; give one")
+	case c.IsSet("policy") && (!c.Bool("dry-run") || c.Bool("confirm")):
+		return exit.Usage.Errorf("the healers obey only the stored policy, so --policy needs --dry-run; " +
+			"store the file with kafka policy apply FILE")
+	case c.IsSet("snooze"):
 		return a.snooze(c)
+	case c.Bool("confirm"):
+		return a.confirmStored(c)
 	}
 	byPerson := func() bool { return strings.HasPrefix(fmt.Sprint(context.Cause(c.Context)), os.Interrupt.String()) }
 	return a.InSession(c, func(s *runs.Session) error {
-		report, err := heal.Heal(c.Context, s, heal.Options{Options: options, Quiet: c.Bool("quiet"), ByPerson: byPerson})
+		report, err := heal.Heal(c.Context, s, heal.Options{
+			Options: options, Quiet: c.Bool("quiet"), TrustTopics: c.Bool("trust-topics"), ByPerson: byPerson,
+		})
 		if report == nil {
 			return err
 		}
@@ -87,5 +101,21 @@ func (a *app) snooze(c *cli.Context) error {
 			return err
 		}
 		return a.Show(c, map[string]time.Time{"snoozed_until": until}, func(t render.Terminal) { render.Snoozed(t, span) })
+	})
+}
+
+func (a *app) confirmStored(c *cli.Context) error {
+	return a.InSession(c, func(s *runs.Session) error {
+		r, err := heal.Confirm(c.Context, s, c.Bool("dry-run"), func(r heal.Confirmation) {
+			render.ToConfirm(a.Err, s.Name, r)
+		})
+		if err != nil {
+			return err
+		}
+		return a.Show(c, r, func(t render.Terminal) {
+			if r.Confirmed {
+				render.Say(t, "Confirmed. The healers obey it from their next call.")
+			}
+		})
 	})
 }

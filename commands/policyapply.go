@@ -6,6 +6,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"kafka/commands/internal/console"
+	"kafka/internal/heal"
 	"kafka/internal/policies"
 	"kafka/internal/runs"
 	"kafka/render"
@@ -16,6 +17,8 @@ type appliedPolicy struct {
 	policies.Review
 	// ToMove is the plan of --fix-placement under the new policy. It is nil if a warning says why there is none.
 	ToMove *runs.Review `json:"to_move"`
+	// Healing says what kafka heal would begin under it.
+	Healing []string `json:"healing"`
 }
 
 func (a *app) applyPolicy(c *cli.Context, path string) error {
@@ -36,8 +39,9 @@ func (a *app) applyPolicy(c *cli.Context, path string) error {
 		if r.ToMove, err = runs.PlanPlacementFix(state); err != nil {
 			r.Warnings = append(r.Warnings, "the moves that it takes cannot be planned now: "+err.Error())
 		}
+		r.Healing = heal.Intentions(state, s.Now())
 		a.previewPolicy(c, s.Name, r)
-		if r.Stored = !c.Bool("dry-run") && !r.Same; r.Stored {
+		if r.Stored = !c.Bool("dry-run") && !r.Stands; r.Stored {
 			if err := a.Confirm(c, "Store this policy?"); err != nil {
 				return err
 			}
@@ -64,5 +68,5 @@ func (a *app) previewPolicy(c *cli.Context, cluster string, r appliedPolicy) {
 		toMove = new(console.Preview(c, "", r.ToMove))
 		toMove.Pace = ""
 	}
-	render.PolicyChange(t, cluster, r.Change, toMove, r.Warnings)
+	render.PolicyChange(t, cluster, r.Change, toMove, r.Healing, r.Warnings)
 }

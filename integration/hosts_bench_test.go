@@ -29,8 +29,10 @@ func (c *testCluster) queueImaginaryRun(moves int) {
 		})
 	}
 	run.Begin()
-	kept := store.New(admin.New(client), client.OwnTopic(cluster.RunsTopic), new(sim.StateDir).For(nil),
-		client.ClusterID(), ledger.Person{}, false)
+	kept := store.New(ledger.Ledger{
+		Log: client.OwnTopic(cluster.RunsTopic), Admin: admin.New(client), ClusterID: client.ClusterID(),
+		By: ledger.Person{},
+	}, new(sim.StateDir).For(nil), false)
 	state, err := kept.Admin().Observe(ctx, cluster.Everything())
 	must(c.t, err)
 	e, err := kept.Begin(ctx, state, run, store.Holding{})

@@ -30,6 +30,9 @@ func Healing(t Terminal, r heal.Report, quiet, all bool) {
 			t.paragraph(label, yellow, healStep(step, r.Hold)+".")
 		}
 	}
+	for _, note := range r.Notes {
+		t.paragraph("Note: ", yellow, note+".")
+	}
 	switch {
 	case r.Verify == nil:
 	case quiet:
@@ -63,6 +66,7 @@ func healLines(a heal.Assessment) (lines []string) {
 	if lines == nil {
 		lines = []string{"nothing to do"}
 	}
+	lines = append(lines, a.Notes...)
 	if last := a.Last; last != nil {
 		lines = append(lines, fmt.Sprintf("last did, at %s: run %s (%s), %s",
 			last.At.Local().Format(time.DateTime), last.Run, last.Request, last.State))

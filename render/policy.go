@@ -37,7 +37,7 @@ func PolicyDifference(t Terminal, d policies.Difference) {
 }
 
 // PolicyChange writes what a policy changes, before it is stored. toMove is nil if that could not be planned.
-func PolicyChange(t Terminal, name string, change policies.Change, toMove *Preview, warnings []string) {
+func PolicyChange(t Terminal, name string, change policies.Change, toMove *Preview, healing, warnings []string) {
 	Say(t, name)
 	t.line("")
 	printStatements(t, change)
@@ -54,12 +54,17 @@ func PolicyChange(t Terminal, name string, change policies.Change, toMove *Previ
 	t.line("")
 	switch {
 	case toMove == nil:
+	case toMove.Impact.Partitions+len(toMove.Notes) == 0 && len(healing) > 0:
+		Say(t, "Every partition meets its rules.")
 	case toMove.Impact.Partitions+len(toMove.Notes) == 0:
 		Say(t, "Nothing has to move.")
 	default:
 		Say(t, "To meet it, kafka reassign --fix-placement would do this:")
 		t.line("")
 		toMove.Print(t)
+	}
+	for _, intention := range healing {
+		t.say("Under it, kafka heal will act: %s.", intention)
 	}
 	for _, warning := range warnings {
 		Warn(t, warning)

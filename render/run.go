@@ -2,6 +2,7 @@ package render
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"kafka/internal/cluster"
@@ -54,7 +55,10 @@ func RunResult(t Terminal, s journal.Summary) {
 		t.line("  to carry on:  kafka reassign --resume")
 		t.line("  to stop:      kafka cancel --all")
 	}
-	if s.Done+s.InFlight > 0 && s.Undoes == "" {
+	if len(s.Lost) > 0 {
+		t.paragraph("Data loss was accepted: ", red, "the run brings "+strings.Join(s.Lost, ", ")+
+			" back empty, and no rollback restores their records.")
+	} else if s.Done+s.InFlight > 0 && s.Undoes == "" {
 		t.line("To undo it: kafka rollback %s", Text(s.ID))
 	}
 }

@@ -100,6 +100,9 @@ func printStatusSummary(t Terminal, r health.Report) {
 				run.ID, run.Request, runProgress(run.Standing), runHolder(run.Standing)))
 		}
 	}
+	if len(r.Marks) > 0 {
+		t.field("Marks", markLines(r.Marks)...)
+	}
 	if r.Heal != nil {
 		t.field("Heal", healLines(*r.Heal)...)
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"kafka/internal/cluster"
+	"kafka/internal/cluster/owntopic"
 	"kafka/internal/formats/policy"
 	"kafka/internal/lists"
 )
@@ -83,6 +84,9 @@ func (c *Client) describeConfigs(
 	for _, r := range resources {
 		resource := kmsg.DescribeConfigsRequestResource{ConfigNames: keys[r.Kind]}
 		resource.ResourceType, resource.ResourceName = wireName(r)
+		if cluster.IsOwnTopic(r.Topic) && resource.ConfigNames != nil {
+			resource.ConfigNames = slices.Concat(resource.ConfigNames, []string{owntopic.CleanupKey})
+		}
 		request.Resources = append(request.Resources, resource)
 	}
 	response, err := askOwner[*kmsg.DescribeConfigsResponse](ctx, c, resources[0], request)
@@ -157,6 +161,7 @@ func addConfigs(state *cluster.Cluster, answers []configAnswer) (manyDirs map[in
 		default:
 			topic := state.Topics[a.Topic]
 			topic.MinISR, _ = strconv.Atoi(a.value(minISRKey))
+			topic.Expires = strings.Contains(a.value(owntopic.CleanupKey), "delete")
 			state.Topics[a.Topic] = topic
 			state.Constrain(a.Topic, constraints.Read(a.value(policy.ConstraintsKey)))
 			if lists := a.settings(kmsg.ConfigSourceDynamicTopicConfig); len(lists) > 0 {
@@ -175,7 +180,8 @@ func addConfigs(state *cluster.Cluster, answers []configAnswer) (manyDirs map[in
 func (a configAnswer) settings(own kmsg.ConfigSource) cluster.Settings {
 	settings := cluster.Settings{}
 	for _, config := range a.configs {
-		if config.Source == own && config.Name != minISRKey && config.Name != policy.ConstraintsKey {
+		if config.Source == own && !slices.Contains(
+			[]string{minISRKey, policy.ConstraintsKey, owntopic.CleanupKey}, config.Name) {
 			settings[config.Name] = text(config.Value)
 		}
 	}

@@ -120,6 +120,7 @@ func (config Config) options() []kgo.Opt {
 			return min(time.Duration(tries)*50*time.Millisecond, time.Second)
 		}),
 		kgo.BrokerMaxReadBytes(1 << 30),
+		kgo.MaxDecompressBatchBytes(mostBatchBytes),
 		kgo.DisableClientMetrics(),
 	}
 	if config.SASL != nil {

@@ -90,6 +90,7 @@ func (c *Client) Observe(ctx context.Context, scope cluster.Scope) (*cluster.Clu
 	}
 	if len(logs) > 0 {
 		c.addTiers(ctx, state)
+		c.markLeftovers(ctx, state)
 	}
 	c.addReleases(ctx, state)
 	return state, ctx.Err()
@@ -173,6 +174,29 @@ func (c *Client) readPartitions(ctx context.Context, topics []string, state *clu
 	return nil
 }
 
+// markLeftovers tells the logs of deleted topics from those of hidden ones. Asked by name, Kafka says which it is.
+func (c *Client) markLeftovers(ctx context.Context, state *cluster.Cluster) {
+	request := kmsg.NewPtrMetadataRequest()
+	for _, topic := range state.HiddenTopics() {
+		request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{Topic: &topic})
+	}
+	if len(request.Topics) == 0 {
+		return
+	}
+	request.AllowAutoTopicCreation = false
+	response, err := askAny[*kmsg.MetadataResponse](ctx, c, request)
+	if err != nil {
+		return // they count as hidden
+	}
+	deleted := map[string]bool{}
+	for _, topic := range response.Topics {
+		deleted[text(topic.Topic)] = topic.ErrorCode == kerr.UnknownTopicOrPartition.Code
+	}
+	for i := range state.Strays {
+		state.Strays[i].Leftover = deleted[state.Strays[i].Topic]
+	}
+}
+
 // topicID spells an id as Kafka's tools do.
 func topicID(id [16]byte) string {
 	if id == [16]byte{} {
@@ -240,14 +264,12 @@ func (c *Client) readFenced(ctx context.Context) []cluster.Broker {
 // CheckAccess names the cluster ACLs that a move lacks, before anything changes.
 // It passes where the cluster cannot say.
 func (c *Client) CheckAccess(ctx context.Context, throttled bool) error {
-	request := kmsg.NewPtrDescribeClusterRequest()
-	request.IncludeClusterAuthorizedOperations = true
-	response, err := askAny[*kmsg.DescribeClusterResponse](ctx, c, request)
-	if err != nil || response.ErrorCode != 0 || response.ClusterAuthorizedOperations < 0 {
+	granted := c.grantedOnCluster(ctx)
+	if granted < 0 {
 		return ctx.Err()
 	}
 	need := func(operation kmsg.ACLOperation, acl string) error {
-		if response.ClusterAuthorizedOperations&(1<<operation) != 0 {
+		if granted&(1<<operation) != 0 {
 			return nil
 		}
 		return failure(kerr.ClusterAuthorizationFailed.Code, nil, acl)
@@ -257,4 +279,15 @@ func (c *Client) CheckAccess(ctx context.Context, throttled bool) error {
 	}
 	return errors.Join(need(kmsg.ACLOperationAlter, aclAlter),
 		need(kmsg.ACLOperationAlterConfigs, aclAlterConfigs+"the cluster"))
+}
+
+// grantedOnCluster returns a bit for each operation that this login may do on the cluster, or less than 0.
+func (c *Client) grantedOnCluster(ctx context.Context) int32 {
+	request := kmsg.NewPtrDescribeClusterRequest()
+	request.IncludeClusterAuthorizedOperations = true
+	response, err := askAny[*kmsg.DescribeClusterResponse](ctx, c, request)
+	if err != nil || response.ErrorCode != 0 {
+		return -1
+	}
+	return response.ClusterAuthorizedOperations
 }

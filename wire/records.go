@@ -7,7 +7,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
-	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -26,7 +25,8 @@ type (
 func (fetchByName) MaxVersion() int16   { return 12 }
 func (produceByName) MaxVersion() int16 { return 12 }
 
-var decompressor = sync.OnceValue(func() kgo.Decompressor { return kgo.DefaultDecompressor() })
+// mostBatchBytes is over twice what we write at once. A larger batch or record is somebody else's, and is skipped.
+const mostBatchBytes = 2 << 20
 
 func (t *ownTopic) Read(ctx context.Context, from int64, each func(owntopic.Record)) (int64, error) {
 	const earliest, logAppendTime = -2, 1
@@ -43,6 +43,9 @@ func (t *ownTopic) Read(ctx context.Context, from int64, each func(owntopic.Reco
 			return 0, t.cannot("read", err)
 		}
 		for _, r := range page.Records {
+			if len(r.Key)+len(r.Value) > mostBatchBytes {
+				continue
+			}
 			if r.Attrs.TimestampType() != logAppendTime {
 				r.LeaderEpoch = -1
 			}
@@ -77,7 +80,11 @@ func (t *ownTopic) fetch(ctx context.Context, from int64) (page kgo.FetchPartiti
 		if err := failure(answer.ErrorCode, nil, t.acl("Read")); err != nil {
 			return err
 		}
-		page, next = kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{Offset: from}, answer, decompressor(), nil)
+		bounded := t.client.kafka.OptValue(kgo.WithDecompressor).(kgo.Decompressor)
+		page, next = kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{Offset: from}, answer, bounded, nil)
+		if oversized, ok := errors.AsType[*kgo.ErrDecompressTooLarge](page.Err); ok {
+			next, page.Err = oversized.NextOffset, nil
+		}
 		return page.Err
 	})
 	return page, next, err

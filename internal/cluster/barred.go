@@ -21,3 +21,15 @@ type BrokerDir struct {
 func (b *Barred) Dir(broker int32, path string) bool {
 	return slices.Contains(b.Dirs, BrokerDir{broker, path})
 }
+
+// Yielding returns the entry with its first replica that may lead in front. Where none may, it is as it was.
+func (a Assignment) Yielding(barred []int32) Assignment {
+	first := slices.IndexFunc(a.Replicas, func(id int32) bool { return !slices.Contains(barred, id) })
+	if first > 0 {
+		a.Replicas = slices.Concat(a.Replicas[first:], a.Replicas[:first])
+		if len(a.LogDirs) > 0 {
+			a.LogDirs = slices.Concat(a.LogDirs[first:], a.LogDirs[:first])
+		}
+	}
+	return a
+}

@@ -44,6 +44,10 @@ type Cluster struct {
 	Policy *policy.Policy
 	// PolicyUnread says why the policy is unknown, where there may be one.
 	PolicyUnread error
+	// PolicyStored says that it is the cluster's own, and no file that stands in.
+	PolicyStored bool
+	// PolicySuspects names what in the policy's topic cannot be traced to a login with rights on the cluster.
+	PolicySuspects []Suspect
 	// ReadersUnread says why BytesOutPerSec may leave out some consumer groups.
 	ReadersUnread string
 	// Metered is set where Prometheus gave rates. MetricsUnread says why it was asked and gave none, or only some.
@@ -91,6 +95,8 @@ type Topic struct {
 	ID       string
 	Internal bool
 	MinISR   int // 0 when not read
+	// Expires is set for a topic of ours whose cleanup.policy deletes old records.
+	Expires bool
 	// Constraints is Confluent's placement for the topic, or nil. Set it with Constrain.
 	Constraints *policy.Constraints
 	// Retention is read only with the rates.
@@ -101,6 +107,8 @@ type Topic struct {
 type Stray struct {
 	TopicPartition
 	Log
+	// Leftover is set where the cluster has said that its topic does not exist, which it hides from no login.
+	Leftover bool
 }
 
 // Sort puts brokers and partitions in the order that lookups rely on.
@@ -196,7 +204,14 @@ func (c *Cluster) TopicNames() []string {
 // HiddenTopics returns the topics that have logs on disk and are absent from
 // metadata. Kafka silently leaves out those that a login may not describe.
 func (c *Cluster) HiddenTopics() []string {
-	return TopicsIn(lists.Filter(c.Strays, func(s Stray) bool { return len(c.PartitionsOf(s.Topic)) == 0 }))
+	return TopicsIn(lists.Filter(c.Strays, func(s Stray) bool {
+		return !s.Leftover && len(c.PartitionsOf(s.Topic)) == 0
+	}))
+}
+
+// HasLogsOf reports whether some broker has a stray log of the topic, as when metadata trails its creation.
+func (c *Cluster) HasLogsOf(topic string) bool {
+	return slices.ContainsFunc(c.Strays, func(s Stray) bool { return s.Topic == topic })
 }
 
 // LogDir returns the broker's directory with that path, or nil.

@@ -43,6 +43,8 @@ type Standing struct {
 	Lapses time.Time `json:"-"`
 	// Remedy is set for a run that kafka heal began.
 	Remedy *Remedy `json:"remedy,omitempty"`
+	// Unverified says that it cannot be traced to a login with rights on the cluster, so nobody else carries it on.
+	Unverified bool `json:"unverified,omitempty"`
 
 	Moves       int   `json:"moves"`
 	Done        int   `json:"done"`
@@ -135,6 +137,11 @@ type Ledger struct {
 	// Recent has its latest runs of moves, oldest first. Notes has what their owners keep there, by name.
 	Recent []RecentRun
 	Notes  map[string]json.RawMessage
+	// Unproven has the later versions of notes that have no digest. Suspects names those, and more.
+	Unproven map[string]json.RawMessage
+	Suspects []Suspect
+	// AwaitsDigests says that the cluster shows no digest, though it has client quotas.
+	AwaitsDigests bool
 }
 
 // RecentRun is a run of moves that the cluster's topic has lately seen. Its times are a broker's.

@@ -24,7 +24,7 @@ func (h *healer) take(ctx context.Context, j *judge, steps []Step) (won bool, er
 	}
 	err = ledger.Update(ctx, l, memoryNote, func(m *Memory) error {
 		if l.State.Turn == j.Turn {
-			m.bid(a, l.State.Now, j.Turn)
+			m.bid(a, l.Time(), j.Turn)
 		}
 		return nil
 	})
@@ -32,7 +32,7 @@ func (h *healer) take(ctx context.Context, j *judge, steps []Step) (won bool, er
 		h.reassess(j, nil)
 		return false, err
 	}
-	turn, skew := j.Turn+1, l.State.Now.Sub(clock.Now())
+	turn, skew := j.Turn+1, l.Time().Sub(clock.Now())
 	if err := clock.Sleep(ctx, admin.UsualLag); err != nil {
 		return true, err
 	}
@@ -44,7 +44,7 @@ func (h *healer) take(ctx context.Context, j *judge, steps []Step) (won bool, er
 	})
 	if len(steps) == 0 || j.Turn != turn {
 		a.rest = 0
-	} else if err := h.carryOut(ctx, j, steps, &a); h.report.Run != nil || ctx.Err() != nil {
+	} else if err := h.carryOut(ctx, j, steps, &a); (h.report.Run != nil && a.problem == "") || ctx.Err() != nil {
 		return true, err
 	} else if err != nil {
 		a.problem = err.Error()
@@ -71,6 +71,10 @@ func (h *healer) carryOut(ctx context.Context, j *judge, steps []Step, a *attemp
 			return nil
 		}
 		outcome, err = h.begin(ctx, j, r)
+		// A repair that does all that fits has not failed, though a person must see to the rest.
+		if outcome.Run != nil && outcome.Run.Done == outcome.Run.Moves && len(r.left) > 0 {
+			a.problem, err = r.remainder(), nil
+		}
 	}
 	if isAnothers(err) {
 		a.rest = 0
@@ -93,7 +97,12 @@ func (h *healer) begin(ctx context.Context, j *judge, r proposal) (runs.Outcome,
 	if err := h.session.Preview(r.Review); err != nil {
 		return runs.Outcome{}, err
 	}
-	outcome, err := h.session.Begin(ctx, j.observed, r.header, r.Review, h.unattended(j))
+	unattended := h.unattended(j)
+	var err error
+	if unattended.Turn, err = h.disown(ctx, j, r.Plan); err != nil {
+		return runs.Outcome{}, err
+	}
+	outcome, err := h.session.Begin(ctx, j.observed, r.header, r.Review, unattended)
 	if outcome.Run != nil && isOwn(r.header.Remedy) {
 		h.withdrawIfBroken(ctx, outcome.Run.ID, err)
 	}
@@ -111,7 +120,7 @@ func (h *healer) withdrawIfBroken(ctx context.Context, id string, err error) {
 func (h *healer) unattended(j *judge) store.Unattended {
 	l := h.topic.Ledger
 	return store.Unattended{Turn: j.Turn, ByPerson: h.options.ByPerson, Restraint: func() string {
-		if l.State.Now.Before(ledger.Read[Restraints](l, restraintsNote).SnoozedUntil) {
+		if l.Time().Before(ledger.Read[Restraints](l, restraintsNote).SnoozedUntil) {
 			return "kafka heal is snoozed"
 		}
 		return ""

@@ -13,6 +13,8 @@ import (
 	"kafka/internal/formats/units"
 	"kafka/internal/formats/window"
 	"kafka/internal/ledger"
+	"kafka/internal/lists"
+	"kafka/internal/marks"
 	"kafka/internal/planner"
 	"kafka/internal/runs"
 	"kafka/internal/runs/journal"
@@ -41,6 +43,8 @@ type View struct {
 	Now, Local time.Time
 	// Unusable says why one of our topics cannot be relied on, beyond what the observation shows.
 	Unusable error
+	// Unverified says why they may not be obeyed on a cluster that has no digests, or is empty.
+	Unverified string
 	// Loaded has the moves of the unfinished runs and the vetoed ones, where those have been read.
 	Loaded   map[string]*journal.Run
 	Settings journal.Settings
@@ -75,6 +79,8 @@ type Assessment struct {
 	NeedsPerson bool `json:"needs_person"`
 	// Steps is in the order in which they are taken.
 	Steps []Step `json:"steps"`
+	// Notes holds what a person should know, though nothing waits for them.
+	Notes []string `json:"notes,omitempty"`
 	// Last is the latest run of any host's healer.
 	Last *Deed `json:"last,omitempty"`
 	// SnoozedUntil is zero unless a snooze is in force.
@@ -88,13 +94,17 @@ type Assessment struct {
 // judge makes one assessment.
 type judge struct {
 	View
-	// observed is the View's cluster as it came. The judge's own has the racks that Kafka has forgotten.
+	// observed is the View's cluster as it came. The judge's own has the racks that Kafka has forgotten, and bars
+	// the brokers on probation.
 	observed *cluster.Cluster
 	allows   policy.Heal
 	// dead holds the brokers that are down, and hold replicas.
 	dead []int32
 	// undone holds the runs that a person has cancelled or rolled back within a day.
-	undone []Veto
+	undone     []Veto
+	marks      []marks.Mark
+	conditions map[int32]condition
+	steadiness map[int32]Steadiness
 }
 
 func newJudge(v View) *judge {
@@ -109,6 +119,10 @@ func newJudge(v View) *judge {
 	if j.Cluster = &c; c.Policy != nil {
 		j.allows = c.Policy.Heal
 	}
+	j.marks, j.conditions = marks.Standing(v.Cluster), conditionsIn(&c)
+	j.steadiness = steadinessAfter(v.Memory.Brokers, j.conditions, v.Now)
+	c.Barred.Replicas = lists.Distinct(c.Barred.Replicas, j.onProbation())
+	c.Barred.Leaders = lists.Distinct(c.Barred.Leaders, j.onProbation())
 	holders := map[int32]bool{}
 	for i := range c.Partitions {
 		for _, id := range c.Partitions[i].Replicas {
@@ -135,6 +149,9 @@ func (j *judge) isOn() bool { return j.allows != policy.Heal{} }
 func (j *judge) assess() Assessment {
 	a := j.restrain()
 	a.NeedsPerson = a.NeedsPerson && (j.isOn() || j.PolicyUnread != nil)
+	if distrust := j.distrust(); distrust != "" {
+		a = Assessment{Hold: distrust, NeedsPerson: true, blind: true}
+	}
 	if deeds := j.Memory.Deeds; len(deeds) > 0 {
 		a.Last = &deeds[len(deeds)-1]
 	}
@@ -146,9 +163,14 @@ func (j *judge) assess() Assessment {
 	for i := range a.Steps {
 		step := &a.Steps[i]
 		step.State, step.Why = j.gate(*step, a.Hold)
+		// Anyone may snooze the healers, but a fault that outlasts its grace then needs a person.
+		overdue := step.State == Waiting && step.grace != nil && j.isRipe(step.cause, *step.grace)
+		if overdue && !a.SnoozedUntil.IsZero() && j.Restraints.Unverified {
+			step.State, step.Why = NeedsPerson, "the snooze is unverified; end it with kafka heal --snooze 0"
+		}
 		a.NeedsPerson = a.NeedsPerson || step.State == NeedsPerson
 	}
-	a.findings = j.findingsOf(a.Steps)
+	a.findings, a.Notes = j.findingsOf(a.Steps), j.leftovers()
 	return a
 }
 
@@ -276,7 +298,7 @@ func empties(run *journal.Run, step Step) bool {
 
 // findingsOf returns what the other healers are to know of this observation.
 func (j *judge) findingsOf(steps []Step) findings {
-	found, sum := findings{racks: map[int32]string{}}, fnv.New64a()
+	found, sum := findings{racks: map[int32]string{}, conditions: j.conditions}, fnv.New64a()
 	for _, step := range steps {
 		switch {
 		case step.cause == "" || (step.State == Off && (step.grace == nil || !j.allows.Runs)):
@@ -302,7 +324,7 @@ func (j *judge) findingsOf(steps []Step) findings {
 		}
 	}
 	if j.Policy != nil {
-		fmt.Fprint(sum, j.Policy.Text, j.Retiring)
+		fmt.Fprint(sum, j.Policy.Text, j.Retiring, j.observed.Barred)
 	}
 	found.circumstances = fmt.Sprintf("%x", sum.Sum64())
 	return found
@@ -313,7 +335,7 @@ func restAfter(tries int) time.Duration { return min(time.Minute<<(2*min(tries, 
 
 // Outlook is the assessment that status shows, or nil where the policy has no heal part.
 func Outlook(c *cluster.Cluster, now time.Time, minFree float64) *Assessment {
-	if c.Policy == nil || c.Policy.Heal == (policy.Heal{}) {
+	if (c.Policy == nil || c.Policy.Heal == (policy.Heal{})) && !isPolicyErased(c) {
 		return nil
 	}
 	settings := runs.Options{Settings: journal.Settings{MinFree: minFree}}.Under(c)
@@ -322,12 +344,25 @@ func Outlook(c *cluster.Cluster, now time.Time, minFree float64) *Assessment {
 	return new(newJudge(v).assess())
 }
 
+// Intentions says what the healers would do under c.Policy, now or once they have waited.
+func Intentions(c *cluster.Cluster, now time.Time) []string {
+	v := remembered(c)
+	v.Now, v.Local, v.Settings = now, now, runs.Options{Settings: journal.Settings{MinFree: runs.DefaultMinFree}}.Under(c)
+	j, intentions := newJudge(v), []string{}
+	for _, step := range j.steps() {
+		if j.permits(step) && step.how.plan != nil && step.State != NeedsPerson {
+			intentions = append(intentions, step.Reason+"; it will "+step.Action)
+		}
+	}
+	return intentions
+}
+
 // remembered returns the view that an observation gives with the healers' notes, and with the latest runs added to those.
 func remembered(c *cluster.Cluster) View {
 	v := View{
 		Cluster: c, Turn: c.Ledger.Turn, Epoch: c.Ledger.Epoch,
-		Memory:     ledger.Decode[Memory](c.Ledger.Notes[memoryNote]),
-		Restraints: ledger.Decode[Restraints](c.Ledger.Notes[restraintsNote]),
+		Memory:     ledger.Observed[Memory](c, memoryNote),
+		Restraints: ledger.Observed[Restraints](c, restraintsNote),
 	}
 	v.Memory.learn(c.Ledger.Recent, true)
 	v.Restraints.learn(c.Ledger.Recent, c.Ledger.Now)

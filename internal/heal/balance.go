@@ -2,10 +2,12 @@ package heal
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 
 	"kafka/internal/cluster"
 	"kafka/internal/formats/policy"
+	"kafka/internal/marks"
 	"kafka/internal/planner"
 	"kafka/internal/runs"
 )
@@ -42,7 +44,8 @@ func (j *judge) budget() int64 {
 // findImbalance begins outside a wide band, and the remedy ends inside a narrow one. Jitter stays between the two.
 func (j *judge) findImbalance() []Step {
 	step := Step{Action: "rebalance"}
-	step.Reason = planner.SkewOf(j.Cluster, nil, planner.Options{Tolerance: j.balancing().Outside}).Worst
+	step.Reason = planner.SkewOf(j.observed, nil,
+		planner.Options{Disks: true, Tolerance: j.balancing().Outside}).Worst
 	switch {
 	case step.Reason != "":
 	case j.Memory.Unsettled:
@@ -53,7 +56,10 @@ func (j *judge) findImbalance() []Step {
 		return nil
 	}
 	step.cause = fingerprint(balance, j.partitionsThat(func(*cluster.Partition) bool { return true }))
-	if j.budget() == 0 {
+	switch probation := j.onProbation(); {
+	case len(probation) > 0: // the others' shares would change again when it ends
+		step.State, step.Why = Waiting, j.whyOnProbation(probation[0])
+	case j.budget() == 0:
 		step.State, step.Why = Waiting, "the last day's rebalancing has used up max_bytes_per_day"
 	}
 	return []Step{step}
@@ -61,10 +67,14 @@ func (j *judge) findImbalance() []Step {
 
 func (j *judge) rebalance([]Step) (proposal, error) {
 	b := j.balancing()
-	o := planner.Options{
-		Rebalance: true, Traffic: b.Traffic, Tolerance: min(runs.DefaultTolerance, b.Outside/2), MaxBytes: max(j.budget(), 0),
+	if b.Traffic && j.MetricsUnread != "" {
+		return proposal{}, errors.New("the load is not known in full: " + j.MetricsUnread)
 	}
-	band := planner.Options{Traffic: b.Traffic, Tolerance: b.Outside}
+	o := planner.Options{
+		Rebalance: true, Disks: true, Traffic: b.Traffic, Tolerance: min(runs.DefaultTolerance, b.Outside/2),
+		MaxBytes: max(j.budget(), 0), Keep: marks.Of(j.Cluster).Placed(j.Cluster, j.Now),
+	}
+	band := planner.Options{Disks: true, Traffic: b.Traffic, Tolerance: b.Outside}
 	if j.Memory.Unsettled {
 		band.Tolerance = o.Tolerance
 	}

@@ -34,12 +34,26 @@ func (j *judge) findDeadBrokers() (steps []Step) {
 			Reason: fmt.Sprintf("broker %d is dead, with %s", id, units.Count(held, "replica")),
 			cause:  brokerCause(id), grace: graceOf(j.allows.DeadBrokers), broker: id,
 		}
-		if held == 0 {
+		switch {
+		case held == 0:
 			step.Action, step.State, step.Why = "keep runs off it", Waiting, "only an unfinished run names it"
+		case j.isStarting(id) && j.isRipe(step.cause, *step.grace):
+			step.State, step.Why = NeedsPerson, "its process runs, and may be recovering its logs; "+
+				"if it will not come back, stop it, and it is repaired"
+			fallthrough
+		case j.isStarting(id):
+			step.Reason = fmt.Sprintf("broker %d is fenced, with %s", id, units.Count(held, "replica"))
 		}
 		steps = append(steps, step)
 	}
 	return steps
+}
+
+// isStarting reports whether a broker that is down reads the quorum's log, as it does while it recovers its own.
+func (j *judge) isStarting(id int32) bool {
+	q := j.Quorum
+	return q != nil && (slices.Contains(q.Observers, id) ||
+		(q.Voter(id) != nil && !q.Now.IsZero() && !slices.Contains(q.Behind(), id)))
 }
 
 // unstranded returns the cluster as it is once the moves that wait for a lost replica have been cancelled.
@@ -55,9 +69,8 @@ func (j *judge) unstranded(lost func(p *cluster.Partition, broker int32) bool) *
 	return &c
 }
 
-// rebuild empties dead brokers or failed disks. Its first choice is an empty broker in the same rack. It keeps off
-// the brokers that another run is emptying, unless it has to use them.
-func (j *judge) rebuild(steps []Step) (r proposal, err error) {
+// rebuild empties dead brokers or failed disks, as far as it can. Its first choice is an empty broker in the same rack.
+func (j *judge) rebuild(steps []Step) (proposal, error) {
 	var o planner.Options
 	for _, step := range steps {
 		if step.dir == "" {
@@ -79,17 +92,17 @@ func (j *judge) rebuild(steps []Step) (r proposal, err error) {
 			back = append(back, cluster.Assignment{TopicPartition: p.TopicPartition, Replicas: p.Replicas})
 		}
 	}
-	avoiding, replacing := *c, o
-	avoiding.Retiring = slices.Concat(c.Retiring, j.draining())
-	replacing.Replace = heirs(&avoiding, o.Remove)
-	replacing.Remove = cluster.Without(o.Remove, slices.Collect(maps.Keys(replacing.Replace)))
-	if r, err = j.propose(&avoiding, replacing, back...); err != nil && len(replacing.Replace) > 0 {
-		r, err = j.propose(&avoiding, o, back...)
+	var choices []func() (proposal, error)
+	for _, onto := range j.lastResorts(c) {
+		replacing := o
+		replacing.Replace = heirs(onto, o.Remove)
+		replacing.Remove = cluster.Without(o.Remove, slices.Collect(maps.Keys(replacing.Replace)))
+		if len(replacing.Replace) > 0 {
+			choices = append(choices, func() (proposal, error) { return j.propose(onto, replacing, back...) })
+		}
+		choices = append(choices, func() (proposal, error) { return j.propose(onto, o, back...) })
 	}
-	if len(j.draining()) > 0 && (err != nil || len(r.Plan) == 0) {
-		r, err = j.propose(c, o, back...)
-	}
-	return r, err
+	return j.firstWhole(choices...)
 }
 
 // heirs gives each dead broker an empty one of its rack and pool, where there is one.

@@ -8,6 +8,7 @@ import (
 	"kafka/internal/cluster"
 	"kafka/internal/cluster/disks"
 	"kafka/internal/formats/units"
+	"kafka/internal/lists"
 	"kafka/internal/placement"
 	"kafka/internal/placement/preflight"
 	"kafka/internal/planner"
@@ -77,7 +78,9 @@ func (j *judge) relieve(steps []Step) (proposal, error) {
 			}
 		}
 	}
-	return j.propose(&c, o)
+	return j.firstWhole(lists.Map(j.lastResorts(&c), func(onto *cluster.Cluster) func() (proposal, error) {
+		return func() (proposal, error) { return j.propose(onto, o) }
+	})...)
 }
 
 func floorOf(dir cluster.LogDir, j *judge) int64 {

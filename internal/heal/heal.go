@@ -16,6 +16,7 @@ import (
 	"kafka/internal/cluster"
 	"kafka/internal/exit"
 	"kafka/internal/ledger"
+	"kafka/internal/marks"
 	"kafka/internal/runs"
 	"kafka/internal/runs/admin"
 	"kafka/internal/runs/journal"
@@ -28,6 +29,8 @@ type Options struct {
 	runs.Options
 	// Quiet says nothing on the way.
 	Quiet bool
+	// TrustTopics obeys our topics on a cluster that has no digests.
+	TrustTopics bool
 	// ByPerson reports whether a person has interrupted the process.
 	ByPerson func() bool
 }
@@ -150,6 +153,7 @@ func (h *healer) observe(ctx context.Context, traffic bool, trier string, skew t
 	if h.topic.Shunned {
 		v.Unusable = errors.New("KAFKA_RUNS=local keeps this host out of the topic " + cluster.RunsTopic)
 	}
+	v.Unverified = h.whyUnverified(ctx, c)
 	if v.Unusable == nil {
 		v.Loaded, v.Unusable = s.Runs.InTopic(ctx, runsToRead(v)...)
 	}
@@ -183,7 +187,7 @@ func (h *healer) assess(v View) *judge {
 func (h *healer) reassess(j *judge, unusable error) *judge {
 	h.session.Runs.Show(j.observed)
 	v := remembered(j.observed)
-	v.Now, v.Settings, v.Loaded, v.Unusable = h.topic.State.Now, j.Settings, j.Loaded, unusable
+	v.Now, v.Settings, v.Loaded, v.Unusable = h.topic.Time(), j.Settings, j.Loaded, unusable
 	return h.assess(v)
 }
 
@@ -191,7 +195,7 @@ func (h *healer) reassess(j *judge, unusable error) *judge {
 func (h *healer) remember(ctx context.Context, j *judge) *judge {
 	found, l := h.report.findings, h.topic.Ledger
 	change := func(m *Memory) error {
-		now, epoch := l.State.Now, l.State.Epoch
+		now, epoch := l.Time(), l.State.Epoch
 		m.learn(j.Ledger.Recent, false)
 		if m.isNews(found) || (m.needsReminder(found, now, epoch) && !m.isTrying(now, l.State.Turn)) {
 			m.see(found, now, epoch)
@@ -199,16 +203,24 @@ func (h *healer) remember(ctx context.Context, j *judge) *judge {
 		return nil
 	}
 	restrain := func(r *Restraints) error {
-		r.learn(j.Ledger.Recent, l.State.Now)
+		r.learn(j.Ledger.Recent, l.Time())
 		return nil
 	}
-	changes := ledger.WouldChange(l, memoryNote, change) || ledger.WouldChange(l, restraintsNote, restrain)
+	mark := func(m *marks.Marks) error {
+		if l.State.Turn == j.Turn { // or a person may have released a broker since it was seen
+			j.noteHolders(m, l.Time())
+		}
+		return nil
+	}
+	changes := ledger.WouldChange(l, memoryNote, change) || ledger.WouldChange(l, restraintsNote, restrain) ||
+		marks.WouldChange(l, mark)
 	if !changes && len(found.faults) == 0 && h.report.next() == nil {
 		return j
 	}
 	err := h.topic.Prepare(ctx, j.Cluster, nil)
 	if err == nil {
-		err = cmp.Or(ledger.Update(ctx, l, restraintsNote, restrain), ledger.Update(ctx, l, memoryNote, change))
+		err = cmp.Or(marks.Update(ctx, l, mark), ledger.Update(ctx, l, restraintsNote, restrain),
+			ledger.Update(ctx, l, memoryNote, change))
 	}
 	return h.reassess(j, err)
 }

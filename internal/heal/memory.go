@@ -45,7 +45,8 @@ type Memory struct {
 	// Circumstances stands for the brokers and the policy. When it changes, what has failed is worth a new try.
 	Circumstances string `json:"circumstances,omitempty"`
 	// Racks has each broker's rack, which Kafka may forget once the broker is down.
-	Racks map[int32]string `json:"racks,omitempty"`
+	Racks   map[int32]string     `json:"racks,omitempty"`
+	Brokers map[int32]Steadiness `json:"brokers,omitempty"`
 
 	// Deeds holds the healers' latest runs, oldest first. Learnt names the ledger's runs that have been taken in.
 	Deeds  []Deed   `json:"deeds,omitempty"`
@@ -85,6 +86,7 @@ type findings struct {
 	faults, causes []string
 	circumstances  string
 	racks          map[int32]string
+	conditions     map[int32]condition
 }
 
 func (m *Memory) sighting(cause string) *Sighting {
@@ -118,9 +120,9 @@ func (m *Memory) isNews(found findings) bool {
 		slices.ContainsFunc(causes, func(cause string) bool { return m.sighting(cause) == nil })
 }
 
-// needsReminder reports whether a fault's age is due to be recorded.
+// needsReminder reports whether a fault's age, or a change in a broker's steadiness, is due to be recorded.
 func (m *Memory) needsReminder(found findings, now time.Time, epoch int32) bool {
-	return slices.ContainsFunc(found.faults, func(cause string) bool {
+	return !maps.Equal(steadinessAfter(m.Brokers, found.conditions, now), m.Brokers) || slices.ContainsFunc(found.faults, func(cause string) bool {
 		seen := m.sighting(cause)
 		return seen != nil && (now.Sub(seen.Seen) >= remindEvery || epoch != m.Epoch)
 	})
@@ -139,6 +141,7 @@ func (m *Memory) see(found findings, now time.Time, epoch int32) {
 		return seen
 	})
 	m.Racks, m.Circumstances, m.Epoch = found.racks, found.circumstances, epoch
+	m.Brokers = steadinessAfter(m.Brokers, found.conditions, now)
 }
 
 // attempt is a healer's bid to plan a remedy.
@@ -224,7 +227,17 @@ func (m *Memory) addDeed(deed Deed) {
 type Restraints struct {
 	SnoozedUntil time.Time `json:"snoozed_until,omitzero"`
 	SnoozedBy    string    `json:"snoozed_by,omitempty"`
-	Vetoes       []Veto    `json:"vetoes,omitempty"`
+	// Unverified says that the snooze came with no digest.
+	Unverified bool   `json:"unverified,omitempty"`
+	Vetoes     []Veto `json:"vetoes,omitempty"`
+}
+
+// RestrainedBy lets anyone begin or lengthen a snooze.
+func (r Restraints) RestrainedBy(unproven Restraints) Restraints {
+	if unproven.SnoozedUntil.After(r.SnoozedUntil) {
+		r.SnoozedUntil, r.SnoozedBy, r.Unverified = unproven.SnoozedUntil, ledger.Clip(unproven.SnoozedBy, 200), true
+	}
+	return r
 }
 
 // Veto is a run that a person cancelled or rolled back. It holds for a day.

@@ -23,8 +23,12 @@ func (j *judge) findMisplacement() []Step {
 		}
 		return movable(p) && (overLimit || rules.Broken(p.Topic, p.Replicas) != nil)
 	})
-	return j.aboutPartitions(misplacement, "the policy or the rack rule is broken by %s (%s)",
+	steps := j.aboutPartitions(misplacement, "the policy or the rack rule is broken by %s (%s)",
 		"mend them with the fewest copies", found)
+	if probation := j.onProbation(); len(steps) > 0 && len(probation) > 0 { // it may be the only one that fits
+		steps[0].State, steps[0].Why = Waiting, j.whyOnProbation(probation[0])
+	}
+	return steps
 }
 
 func (j *judge) fixPlacement([]Step) (proposal, error) {

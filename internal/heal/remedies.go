@@ -42,7 +42,9 @@ const (
 // host that took a long run over would keep it waiting.
 func remedies() []*remedy {
 	runsAllowed := func(h policy.Heal) bool { return h.Runs }
+	isOn := func(h policy.Heal) bool { return h != policy.Heal{} }
 	return []*remedy{
+		{name: offlinePartitions, allowed: isOn, urgency: repair, find: (*judge).findOfflinePartitions},
 		{name: unfinishedRuns, allowed: runsAllowed, urgency: ofRun,
 			find: (*judge).findStalledRemedy, act: (*healer).withdraw},
 		{name: unfinishedRuns, allowed: runsAllowed, urgency: ofRun,
@@ -57,8 +59,10 @@ func remedies() []*remedy {
 			find: (*judge).findStalledRun, plan: (*judge).replan},
 		{name: unfinishedRuns, allowed: runsAllowed, urgency: ofRun,
 			find: (*judge).findVacantRun, act: (*healer).carryOn},
-		{name: ownTopics, allowed: func(h policy.Heal) bool { return h != policy.Heal{} }, anyHour: true, despiteLag: true,
+		{name: ownTopics, allowed: isOn, anyHour: true, despiteLag: true,
 			find: (*judge).findUntendedTopics, act: (*healer).tend},
+		{name: leaders, allowed: func(h policy.Heal) bool { return h.Leaders }, anyHour: true, despiteLag: true,
+			mayFindNothing: true, find: (*judge).findDemotedLeaders, plan: (*judge).demote},
 		{name: misplacement, allowed: func(h policy.Heal) bool { return h.Placement },
 			find: (*judge).findMisplacement, plan: (*judge).fixPlacement},
 		{name: leaders, allowed: func(h policy.Heal) bool { return h.Leaders }, despiteLag: true,
@@ -71,7 +75,7 @@ func remedies() []*remedy {
 // Names returns the remedies that a policy can name, in order.
 func Names() (names []string) {
 	for _, r := range remedies() {
-		if r.name != ownTopics && !slices.Contains(names, r.name) {
+		if r.name != ownTopics && r.name != offlinePartitions && !slices.Contains(names, r.name) {
 			names = append(names, r.name)
 		}
 	}

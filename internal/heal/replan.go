@@ -42,7 +42,10 @@ func (j *judge) replan(steps []Step) (proposal, error) {
 	from = withBrokers(from, j.downIn(run))
 	after := preflight.After(from, intended)
 	after.Retiring = slices.Concat(after.Retiring, j.draining())
-	o := planner.Options{Remove: dead, FixPlacement: true, Tolerance: runs.DefaultTolerance, MinFree: run.Settings.MinFree}
+	after.Barred = j.observed.Barred // this is a repair, which cannot wait for a probation to end
+	o := planner.Options{
+		Remove: dead, FixPlacement: true, KeepFactors: true, Tolerance: runs.DefaultTolerance, MinFree: run.Settings.MinFree,
+	}
 	for _, a := range intended {
 		if touched[a.TopicPartition] {
 			o.Topics = append(o.Topics, a.Topic)
@@ -58,6 +61,9 @@ func (j *judge) replan(steps []Step) (proposal, error) {
 		at, found := slices.BinarySearchFunc(result.Assignments, a.TopicPartition, cluster.Assignment.Compare)
 		if found && touched[a.TopicPartition] && !from.Partition(a.TopicPartition).Moving() {
 			intended[i] = result.Assignments[at]
+		}
+		if !from.Partition(a.TopicPartition).Moving() {
+			intended[i] = intended[i].Yielding(after.Barred.Leaders)
 		}
 	}
 	r := proposal{header: journal.Run{Settings: run.Settings, Goal: run.Goal}}

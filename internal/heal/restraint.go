@@ -74,9 +74,8 @@ func (j *judge) doubt() error {
 // will be back, and the copies would fill what is left.
 func (j *judge) disaster() string {
 	if repair := j.allows.DeadBrokers; repair != nil && len(j.dead) > repair.AtMost {
-		return fmt.Sprintf("%s are dead and hold replicas, and the policy repairs at most %d; start them, "+
-			"or move their replicas with kafka reassign --remove %s",
-			units.Brokers(j.dead), repair.AtMost, units.IDs(j.dead))
+		return fmt.Sprintf("%s are dead and hold replicas, and the policy repairs at most %d; start them, or %s",
+			units.Brokers(j.dead), repair.AtMost, j.howToEmpty(j.dead))
 	}
 	racked := slices.ContainsFunc(j.Brokers, func(b cluster.Broker) bool { return b.Rack != "" })
 	for _, id := range j.dead {
@@ -89,10 +88,18 @@ func (j *judge) disaster() string {
 		if rack == "" {
 			return units.Brokers(ids) + " are down, and may be a whole rack: no healer saw them while they were up"
 		}
-		return fmt.Sprintf("the whole rack %q is down (%s); start it, or move its replicas with kafka reassign "+
-			"--remove %s", rack, units.Brokers(ids), units.IDs(ids))
+		return fmt.Sprintf("the whole rack %q is down (%s); start its brokers, or %s", rack, units.Brokers(ids), j.howToEmpty(ids))
 	}
 	return ""
+}
+
+// howToEmpty advises a person. An unfinished run would refuse their drain, and its moves may wait for those brokers.
+func (j *judge) howToEmpty(ids []int32) string {
+	advice := "move their replicas with kafka reassign --remove " + units.IDs(ids)
+	if j.isBusy() {
+		return "stop the unfinished moves with kafka cancel --all, and then " + advice
+	}
+	return advice
 }
 
 // obstacleToRepair says what keeps a repair from going ahead of the unfinished runs.

@@ -65,22 +65,25 @@ func newSite(t *testing.T, seed uint64, brokers int, text string) *site {
 	return s
 }
 
-func (s *site) apply(text string) {
-	s.do(func(ctx context.Context, session *runs.Session) (err error) {
-		if s.policy, err = policy.Parse("policy.yaml", []byte(text)); err != nil {
+func (s *site) apply(text string) { s.applying(0, text).Exits(exit.OK) }
+
+func (s *site) applying(host int, text string) *simhost.Process {
+	return s.hosts[host].Start(func(ctx context.Context, session *runs.Session, _ *simhost.Process) error {
+		p, err := policy.Parse("policy.yaml", []byte(text))
+		if err != nil {
 			return err
 		}
 		c, err := session.Survey(ctx, false)
 		if err != nil {
 			return err
 		}
-		c.Policy = s.policy
+		c.Policy, s.policy = p, p
 		review, err := session.Policies.Review(ctx, c)
 		if err != nil {
 			return err
 		}
-		return session.Policies.Store(ctx, c, review.Change, policies.Stored{User: "ops"})
-	}).Exits(exit.OK)
+		return session.Policies.Store(ctx, c, review.Change, policies.Stored{User: "ops", Time: s.Now()})
+	})
 }
 
 // do starts a person's command.

@@ -17,9 +17,11 @@ func Snooze(ctx context.Context, a admin.Admin, topic *ledger.Topic, span time.D
 	if err != nil {
 		return time.Time{}, err
 	}
-	until := topic.State.Now.Add(span)
+	until := topic.Time().Add(span)
 	return until, ledger.Update(ctx, topic.Ledger, restraintsNote, func(r *Restraints) error {
-		r.SnoozedUntil, r.SnoozedBy = until, topic.By.String()
+		if !r.SnoozedUntil.Equal(until) {
+			r.SnoozedUntil, r.SnoozedBy, r.Unverified = until, topic.By.String(), false
+		}
 		return nil
 	})
 }

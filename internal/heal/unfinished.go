@@ -130,7 +130,7 @@ func (j *judge) stalling(run *journal.Run) []int32 {
 		p := m.In(j.Cluster)
 		repaired := p != nil && !slices.Contains(p.Replicas, id) && !cluster.SameBrokers(p.Target(), m.To.Replicas)
 		return p != nil && (repaired || slices.Contains(m.To.Replicas, id)) &&
-			j.isRipe(brokerCause(id), *graceOf(j.allows.DeadBrokers))
+			j.isRipe(brokerCause(id), *graceOf(j.allows.DeadBrokers)) && !j.isStarting(id)
 	})
 }
 
@@ -150,7 +150,7 @@ func (j *judge) brokersOf(run *journal.Run, test func(m *journal.Move, down int3
 // draining returns the brokers that unfinished runs are emptying.
 func (j *judge) draining() (ids []int32) {
 	for _, each := range j.Runs {
-		if run := j.Loaded[each.ID]; run != nil && run.Goal != nil {
+		if run := j.Loaded[each.ID]; run != nil && run.Goal != nil && len(run.Goal.Partitions) == 0 {
 			ids = append(ids, run.Goal.EmptyBrokers...)
 		}
 	}

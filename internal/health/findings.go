@@ -75,6 +75,8 @@ var checks = []check{
 	{FullDisks, true, func(e *examination) Finding { return e.disksWithFree(0, fullBelow) }},
 	{FillingDisks, false, func(e *examination) Finding { return e.disksWithFree(fullBelow, e.minFree) }},
 	{SlowBrokers, false, (*examination).slowBrokers},
+	{UnverifiedRecords, false, (*examination).unverifiedRecords},
+	{UnconfirmedRecords, false, (*examination).unconfirmedRecords},
 	{VotersBehind, false, (*examination).votersBehind},
 	{BlockedMoves, false, (*examination).blockedMoves},
 	{UnfinishedRuns, false, (*examination).unfinishedRuns},

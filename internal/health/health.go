@@ -10,6 +10,7 @@ import (
 	"kafka/internal/heal"
 	"kafka/internal/lists"
 	"kafka/internal/load/latency"
+	"kafka/internal/marks"
 	"kafka/internal/runs/marker"
 )
 
@@ -35,6 +36,7 @@ type Report struct {
 	Racks        []Rack       `json:"racks"`
 	Moves        Moves        `json:"moves"`
 	Runs         []marker.Run `json:"runs"`
+	Marks        []marks.Mark `json:"marks"`
 	Findings     []Finding    `json:"findings"`
 	// Quorum is nil under ZooKeeper, and Heal unless the policy has a heal part.
 	Quorum *Quorum          `json:"quorum,omitempty"`
@@ -90,7 +92,7 @@ func Assess(c *cluster.Cluster, times latency.Reading, balanceScore int, minFree
 	r := Report{
 		ClusterID: c.ID, BalanceScore: balanceScore, Topics: len(c.TopicNames()), Partitions: len(c.Partitions),
 		Brokers: e.brokers, Racks: racksOf(e.brokers), Moves: e.moves, Runs: marker.Runs(c),
-		InSync: e.waitingFor() == "", Findings: e.findings(), Quorum: quorumOf(c),
+		InSync: e.waitingFor() == "", Findings: e.findings(), Quorum: quorumOf(c), Marks: marks.Standing(c),
 	}
 	r.AtRisk = slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.AtRisk })
 	return r

@@ -13,6 +13,9 @@ import (
 func (l *Ledger) Cancel(ctx context.Context, id string, how Cancel) (submitting bool, err error) {
 	how.Reason = Clip(how.Reason, mostText)
 	err = l.put(ctx, l.cancel(id, how))
+	if err == nil {
+		l.Prune(ctx)
+	}
 	e := l.State.Find(id)
 	return e != nil && e.Progress.Submitting, err
 }

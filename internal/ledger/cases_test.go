@@ -117,7 +117,10 @@ func (s *story) add(r record) {
 func (s *story) put(raw owntopic.Record) {
 	raw.Offset, raw.Time, raw.Epoch = s.Through, s.now, s.epoch
 	s.log = append(s.log, raw)
-	s.err = cmp.Or(s.err, s.fold([]owntopic.Record{raw}))
+	s.fold([]owntopic.Record{raw})
+	if s.newest > 0 {
+		s.err = ErrNewer
+	}
 }
 
 func (s *story) tell(c *cases.Case) {

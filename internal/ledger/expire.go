@@ -40,7 +40,9 @@ func (l *Ledger) Expire(ctx context.Context) error {
 	}
 	return l.erase(ctx, lists.Filter(keys, func(k stored) bool {
 		if k.kind == kindNote {
-			return l.State.Now.Sub(k.at) > cluster.Day && k.version != l.State.Notes[k.subject].Version
+			inForce, _ := l.inForce(k.subject)
+			isNeeded := k.version == inForce.Version || k.version == l.State.Notes[k.subject].Version
+			return l.State.Now.Sub(k.at) > cluster.Day && !isNeeded
 		}
 		return l.State.Now.Sub(last[k.subject]) > keepFor && l.State.Find(k.subject) == nil
 	}), record{kind: kindSwept})

@@ -24,7 +24,11 @@ const Version = 2
 // ErrNewer means that the log holds what this release could misread.
 var ErrNewer = errors.New("a newer release has written to the topic " + cluster.RunsTopic + "; upgrade kafka")
 
-var errMisplaced = errors.New("it was meant for a topic that has been deleted")
+var (
+	errMisplaced = errors.New("it was meant for a topic that has been deleted")
+	errForeign   = errors.New("it is another cluster's")
+	errOutdated  = errors.New("it is in the format of a release that can no longer write here")
+)
 
 // A key is KIND, KIND/SUBJECT or KIND/SUBJECT/NAME. The subject of a run's record is its id.
 const (
@@ -58,7 +62,8 @@ var legalName = regexp.MustCompile(`^[\w-]{1,64}$`)
 type record struct {
 	kind, subject, name string
 
-	Version int `json:"version"`
+	Version int    `json:"version"`
+	Cluster string `json:"cluster_id"`
 	// After is how far the writer had read. A record that lies before that was meant for a topic since deleted.
 	After int64  `json:"after"`
 	By    Person `json:"by,omitzero"`
@@ -127,12 +132,16 @@ func (s *State) decode(raw owntopic.Record) (r record, err error) {
 	err = json.Unmarshal(raw.Value, &r)
 	r.kind, r.subject = splitKey(raw.Key)
 	switch {
-	case r.Version > Version:
-		return r, ErrNewer
+	case r.Version == 1 && s.isUpgraded:
+		return r, errOutdated
 	case r.Version == 1:
 		r, err = s.fromVersion1(raw)
-	case r.Version < 1:
-		return r, errors.New("it has no version")
+	case r.Version < 1 || (r.Cluster == "" && s.clusterID != ""):
+		return r, errors.New("it has no version, or names no cluster")
+	case s.isForeign(r.Cluster):
+		return r, errForeign
+	case r.Version > Version:
+		return r, ErrNewer
 	}
 	switch {
 	case err != nil:
@@ -143,6 +152,11 @@ func (s *State) decode(raw owntopic.Record) (r record, err error) {
 		return r, errors.New("it lacks something, or is too long")
 	}
 	return r, nil
+}
+
+// isForeign is false for a reader that does not know its cluster, which has only a host's own file.
+func (s *State) isForeign(clusterID string) bool {
+	return s.clusterID != "" && clusterID != s.clusterID
 }
 
 func (r *record) isWhole() bool {

@@ -20,6 +20,9 @@ type Run struct {
 	Parts, Updates []json.RawMessage
 	// Damage names a record of it that cannot be read, without which we would act on a part of the run.
 	Damage error
+	// Proof is by its parts too, and Sum is the same for the same run.
+	Proof
+	Sum string
 }
 
 // replay is the fold of one run's records alone, so that a history takes no longer than its log does to read.
@@ -53,6 +56,14 @@ func (l *Ledger) Load(ctx context.Context, ids ...string) ([]Run, error) {
 			runs = append(runs, Run{Entry: e, Damage: errors.New("its records are gone")})
 		}
 	}
+	for i := range runs {
+		run := &runs[i]
+		run.Sum = l.runSum(*run)
+		run.Proof = l.proof(run.Entry, run.Sum)
+		if run.Entry == l.State.Find(run.ID) {
+			run.Terms = l.Terms(run.ID)
+		}
+	}
 	return runs, err
 }
 
@@ -64,7 +75,7 @@ func (l *Ledger) replay(ctx context.Context, from int64, wanted func(kind, id st
 			return
 		}
 		if replays[id] == nil {
-			replays[id] = &replay{}
+			replays[id] = &replay{state: *l.newState()}
 		}
 		replays[id].add(kind, raw)
 	})
@@ -84,12 +95,12 @@ func (l *Ledger) replay(ctx context.Context, from int64, wanted func(kind, id st
 
 func (r *replay) add(kind string, raw owntopic.Record) {
 	if !r.state.pass(raw) {
-		*r = replay{} // it has expired
+		*r = replay{state: State{clusterID: r.state.clusterID}} // it has expired
 		return
 	}
 	rec, err := r.state.decode(raw)
 	switch {
-	case err != nil && isBulk(kind) && !errors.Is(err, errMisplaced):
+	case err != nil && isBulk(kind) && !errors.Is(err, errMisplaced) && !errors.Is(err, errForeign):
 		r.run.Damage = cmp.Or(r.run.Damage, fmt.Errorf("record %d: %w", raw.Offset, err))
 	case err != nil:
 	case rec.kind == kindPart:

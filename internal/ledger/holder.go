@@ -39,6 +39,8 @@ type Holder struct {
 	unlock    func()
 	seq       int
 	terms     Terms
+	// isVouched says that the run's terms have had a digest. isDisowned says that they have lost it.
+	isVouched, isDisowned bool
 
 	// pending holds the updates that the log may lack. changed says that it may lack the progress.
 	pending []json.RawMessage
@@ -148,9 +150,19 @@ func (h *Holder) sync(ctx context.Context) (err error) {
 		h.lost = &e.Claim
 	}
 	if e == h.entry() {
-		h.terms = h.ledger.Terms(h.id)
+		h.readTerms()
 	}
 	return nil
+}
+
+// readTerms takes from terms that have no digest only what restrains.
+func (h *Holder) readTerms() {
+	_, found := h.ledger.inForce(h.id)
+	if h.isDisowned = h.isVouched && !found; found {
+		h.terms = h.ledger.Terms(h.id)
+	} else {
+		h.terms.Paused = h.ledger.Terms(h.id).Paused
+	}
 }
 
 // Orders reads the log to its end, and returns what it and the observation ask of the run.
@@ -186,6 +198,8 @@ func (h *Holder) whyPaused() string {
 	switch {
 	case h.terms.Paused:
 		return PausedWords
+	case h.isDisowned:
+		return "its record in the topic " + cluster.RunsTopic + " has been tampered with; stop it with kafka cancel --all"
 	case h.Restraint != nil:
 		return h.Restraint()
 	}
@@ -202,6 +216,10 @@ func GoesFirst(e *Entry) string { return fmt.Sprintf("run %s (%s) goes first", e
 
 // Permit writes what has been recorded, and reports whether the log has it and lets the holder act on it.
 func (h *Holder) Permit(ctx context.Context) bool {
+	// Were a pause or a cancel taken out of the log before it was read, only the digests would tell.
+	if h.isVouched && h.ledger.Book.Read(ctx, false) != nil {
+		return false
+	}
 	err := h.sync(ctx)
 	if err != nil { // the first try fails once the leader has died
 		err = h.sync(ctx)
@@ -224,6 +242,7 @@ func (h *Holder) holds() bool {
 func (h *Holder) End(ctx context.Context, outcome Outcome) error {
 	err := h.leave(ctx, record{Outcome: outcome})
 	if err == nil {
+		h.ledger.Prune(ctx)
 		_ = h.ledger.Expire(ctx) // the next run tries again
 	}
 	return err
@@ -238,6 +257,9 @@ func (h *Holder) Leave(ctx context.Context, queued bool) error {
 func (h *Holder) leave(ctx context.Context, word record) error {
 	if !h.won() || (h.left && !h.changed) {
 		return nil
+	}
+	if !word.Queued && h.entry().IsOpen() && (word.Outcome == Unfinished || word.Outcome == Detached) {
+		_ = h.ledger.halt(ctx, h.id, true) // the record says so too, and only a forger could undo that
 	}
 	err := h.speak(ctx, word.about(kindLeave, h.id))
 	h.left = h.left || err == nil

@@ -10,6 +10,7 @@ import (
 	"kafka/internal/cluster"
 	"kafka/internal/cluster/owntopic"
 	"kafka/internal/runs/admin"
+	"kafka/internal/trust"
 )
 
 // Locks are this host's. A process keeps one for each of its claims, so that its death need not be waited out.
@@ -23,7 +24,9 @@ type Locks interface {
 type Ledger struct {
 	Log owntopic.Log
 	admin.Admin
-	Locks     Locks
+	Locks Locks
+	// Book has the cluster's digests. It is nil for a file, which only this host can write.
+	Book      *trust.Book
 	ClusterID string
 	By        Person
 	// State is as of the last reading that worked.
@@ -32,12 +35,36 @@ type Ledger struct {
 	// inTopic is set where the log is the cluster's topic, which can be deleted, and be down when a cancel comes.
 	inTopic bool
 	// from is where the latest summary leaves off, and read when that was learnt.
-	from int64
-	read time.Time
+	from     int64
+	read     time.Time
+	standIns map[string]standIn
 }
 
-// Refresh reads the log to its end.
+// Refresh reads the log to its end, and holds what it says against the digests.
 func (l *Ledger) Refresh(ctx context.Context) error {
+	if err := l.readTail(ctx); err != nil {
+		return err
+	}
+	if err := l.verify(ctx); err != nil {
+		return err
+	}
+	if newest := l.State.newest; newest > 0 && l.Book.Admits(newest) {
+		return ErrNewer
+	}
+	return nil
+}
+
+// Time returns that of the last record. Where no broker's clock gave it, its writer could have given any.
+func (l *Ledger) Time() time.Time {
+	if l.State.Epoch < 0 {
+		return l.Now()
+	}
+	return l.State.Now
+}
+
+func (l *Ledger) newState() *State { return &State{clusterID: l.ClusterID, summarized: -1} }
+
+func (l *Ledger) readTail(ctx context.Context) error {
 	const lastWrites = 4
 	from := l.from
 	if l.read.IsZero() {
@@ -58,23 +85,19 @@ func (l *Ledger) Refresh(ctx context.Context) error {
 		if err != nil {
 			return l.forgetIfAbsent(err)
 		}
-		state, err := lastSummary(tail)
+		state := l.lastSummary(tail)
 		switch {
-		case err != nil:
-			return err
-		case state == nil && from > 0:
+		case (state == nil || !state.isUpgraded) && from > 0: // one of the old format counts only if there is no other
 			from = max(min(from, end)-reach, 0)
 			continue
 		case state == nil:
-			state = &State{}
+			state = l.newState()
 		case state.Through < from:
 			from = state.Through
 			continue
 		}
 		from = state.Through
-		if err := state.fold(tail); err != nil {
-			return err
-		}
+		state.fold(tail)
 		state.Through = max(state.Through, end)
 		l.State, l.from, l.read = *state, from, l.Now()
 		return nil
@@ -88,18 +111,24 @@ func (l *Ledger) forgetIfAbsent(err error) error {
 	return err
 }
 
-func (l *Ledger) forget() { l.State, l.from, l.read = State{}, 0, time.Time{} }
+func (l *Ledger) forget() { l.State, l.from, l.read, l.standIns = State{}, 0, time.Time{}, nil }
 
-func lastSummary(tail []owntopic.Record) (*State, error) {
+func (l *Ledger) lastSummary(tail []owntopic.Record) (last *State) {
 	for _, raw := range slices.Backward(tail) {
 		if raw.Key != kindSummary {
 			continue
 		}
-		if r, err := new(State).decode(raw); err == nil || errors.Is(err, ErrNewer) {
-			return r.Summary, err
+		r, err := l.newState().decode(raw)
+		if err != nil || (last != nil && r.Version != Version) {
+			continue
+		}
+		last = r.Summary
+		last.clusterID, last.summarized, last.isUpgraded = l.ClusterID, raw.Offset, r.Version == Version
+		if last.isUpgraded {
+			break
 		}
 	}
-	return nil, nil
+	return last
 }
 
 // put appends records and a summary, and reads the log through them.
@@ -124,7 +153,7 @@ func (l *Ledger) put(ctx context.Context, records ...record) error {
 func (l *Ledger) append(ctx context.Context, records ...record) (int64, error) {
 	batch := make([]owntopic.Record, len(records))
 	for i, r := range records {
-		r.After = l.State.Through
+		r.After, r.Cluster = l.State.Through, l.ClusterID
 		batch[i] = r.encode()
 	}
 	offset, err := l.Log.Append(ctx, batch...)

@@ -15,6 +15,7 @@ import (
 	"kafka/internal/cluster/owntopic"
 	"kafka/internal/lists"
 	"kafka/internal/testkit/sim"
+	"kafka/internal/trust"
 )
 
 var ctx = context.Background()
@@ -24,6 +25,15 @@ type world struct {
 	*sim.Actor
 	t     *testing.T
 	topic *sim.OwnTopic
+	// clusterID is set where records name their cluster, and have digests.
+	clusterID string
+}
+
+func (w *world) book() *trust.Book {
+	if w.clusterID == "" {
+		return nil
+	}
+	return &trust.Book{Quotas: w.Actor, Clock: w.Actor}
 }
 
 func inWorld(t *testing.T, story func(*world)) {
@@ -45,7 +55,10 @@ func (w *world) must(err error) {
 // reader returns a ledger that has just read the topic for the first time.
 func (w *world) reader() *Ledger {
 	w.t.Helper()
-	l := InTopic(Ledger{Log: w.topic.For(w.Actor), Admin: w.Admin(), Locks: new(sim.StateDir).For(w.Actor)}, false)
+	l := InTopic(Ledger{
+		Log: w.topic.For(w.Actor), Admin: w.Admin(), Locks: new(sim.StateDir).For(w.Actor), Book: w.book(),
+		ClusterID: w.clusterID,
+	}, false)
 	w.must(l.Refresh(ctx))
 	return l.Ledger
 }

@@ -5,10 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"kafka/internal/cluster/owntopic"
 	"kafka/internal/exit"
+	"kafka/internal/trust"
 )
 
 // PartBytes is how large a part may be. It leaves room for sizes that were guessed too low.
@@ -66,6 +68,12 @@ func (h *Holder) open(ctx context.Context, o Opening, turn *int64) error {
 	if !e.isWhole() {
 		return errors.New("the run is too large to be recorded")
 	}
+	// A login or a cluster that keeps no digests has its runs all the same. Nobody else will carry them on.
+	err := l.vouchForRun(ctx, Run{Entry: e, Parts: o.Parts})
+	if err != nil && (ctx.Err() != nil || (l.Book.Enforced() && !trust.IsRefusal(err))) {
+		return err
+	}
+	h.isVouched = err == nil
 	for i, part := range o.Parts {
 		r := record{kind: kindPart, subject: o.ID, name: fmt.Sprint(h.claim, ".", i), Claim: h.claim, Detail: part}
 		if _, err := l.append(ctx, r); err != nil {
@@ -73,8 +81,11 @@ func (h *Holder) open(ctx context.Context, o Opening, turn *int64) error {
 		}
 	}
 	opening := record{Claim: h.claim, By: l.By, Run: e, Turn: turn}
-	err := h.confirm(ctx, l.put(ctx, opening.about(kindOpen, o.ID)))
+	err = h.confirm(ctx, l.put(ctx, opening.about(kindOpen, o.ID)))
 	if err == nil && !h.won() {
+		if l.State.Find(o.ID) == nil { // else someone could replay the opening
+			_ = l.Book.Change(ctx, nil, slices.Concat(l.Book.Of(termsSubject+o.ID), l.Book.Of(runSubject+o.ID)))
+		}
 		return ErrOutrun
 	}
 	return err

@@ -3,6 +3,7 @@ package ledger
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -39,6 +40,16 @@ type State struct {
 	Notes  map[string]Note `json:"notes,omitempty"`
 	Heeded []string        `json:"heeded,omitempty"`
 	Swept  time.Time       `json:"swept"`
+
+	clusterID string
+	// isUpgraded says that a record of this format has come, after which those of the old one count for nothing.
+	isUpgraded bool
+	// summarized is the offset of the summary that it was read from.
+	summarized int64
+	// newest is the highest format that the fold has met, where that is above ours.
+	newest int
+	// stray is the latest record of the fold that this program cannot have written here.
+	stray cluster.Suspect
 }
 
 // Find returns the run with that id, or nil.
@@ -68,22 +79,32 @@ func (s *State) First() *Entry {
 func (s *State) Silence(e *Entry) time.Duration { return s.Now.Sub(e.Claim.Quiet) }
 
 // fold applies the records that the State has not seen. One that fails its checks counts for nothing, on every host.
-func (s *State) fold(tail []owntopic.Record) error {
+func (s *State) fold(tail []owntopic.Record) {
 	for _, raw := range tail {
 		if raw.Offset < s.Through {
 			continue
 		}
-		if s.pass(raw) {
-			r, err := s.decode(raw)
-			if errors.Is(err, ErrNewer) {
-				return err
-			}
-			if err == nil {
+		toApply := s.pass(raw)
+		if raw.Value == nil || (!toApply && raw.Offset == s.summarized) {
+			continue
+		}
+		r, err := s.decode(raw)
+		what := fmt.Sprintf("record %d of the topic %s", raw.Offset, cluster.RunsTopic)
+		switch {
+		case errors.Is(err, errForeign):
+			s.stray = cluster.Suspect{Flaw: cluster.Foreign, What: what}
+		case errors.Is(err, ErrNewer):
+			s.newest = max(s.newest, r.Version)
+			fallthrough
+		case err != nil && !errors.Is(err, errNoEffect):
+			s.stray = cluster.Suspect{Flaw: cluster.Forged, What: what}
+		case err == nil:
+			s.isUpgraded = s.isUpgraded || r.Version == Version
+			if toApply {
 				s.apply(r)
 			}
 		}
 	}
-	return nil
 }
 
 // pass moves the State past a record, whatever that holds. It reports whether there is anything in it to apply.

@@ -152,6 +152,7 @@ func (l *Ledger) Take(ctx context.Context, v Vacancy, job Job, exclusive bool) (
 		h.unlock()
 		return nil, err
 	}
-	h.terms = l.Terms(v.id)
+	h.isVouched = l.Book.Enforced() && !l.Proof(h.entry()).Unproven
+	h.readTerms()
 	return h, nil
 }

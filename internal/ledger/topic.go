@@ -25,6 +25,7 @@ type Topic struct {
 // InTopic returns the ledger of a log that is the cluster's topic.
 func InTopic(l Ledger, shunned bool) *Topic {
 	l.inTopic = true
+	l.Book.Inherit(l.inheritance)
 	return &Topic{Ledger: &l, Shunned: shunned}
 }
 
@@ -32,11 +33,13 @@ func InTopic(l Ledger, shunned bool) *Topic {
 // of the topic costs no time.
 func (t *Topic) Read(ctx context.Context, c *cluster.Cluster) {
 	p := c.Partition(cluster.TopicPartition{Topic: cluster.RunsTopic})
-	switch {
-	case p == nil && !slices.Contains(c.HiddenTopics(), cluster.RunsTopic):
+	switch err := t.Book.Read(ctx, false); {
+	case p == nil && !c.HasLogsOf(cluster.RunsTopic):
 		t.Unread = owntopic.ErrAbsent
 	case p != nil && !c.Answers(p.Leader):
 		t.Unread = fmt.Errorf("the topic %s is offline", cluster.RunsTopic)
+	case err != nil:
+		t.Unread = err
 	default:
 		t.Unread = t.Refresh(ctx)
 	}

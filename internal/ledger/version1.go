@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -19,7 +20,11 @@ import (
 const (
 	kindMovesV1 = "moves"
 	kindEventV1 = "event"
+	// versionOfSummaryV1 is that of the notes in a summary, which had none.
+	versionOfSummaryV1 = "v1"
 )
+
+var errNoEffect = errors.New("it has no effect today")
 
 type recordV1 struct {
 	After    int64
@@ -112,9 +117,25 @@ func (s *State) fromVersion1(raw owntopic.Record) (record, error) {
 		name, value := retirementV1(s.Notes["marks"].Value, strings.TrimPrefix(raw.Key, "note/"), old.Note)
 		r = s.changeV1(r, version, "marks", object{name: value})
 	case r.kind != kindHeeded && r.kind != kindSwept:
-		return r, errors.New("it has no effect today")
+		return r, errNoEffect
 	}
-	return r, nil
+	return r, s.checkHeadsV1(r)
+}
+
+// checkHeadsV1 fails on a record with a run of another cluster. Nothing else in version 1 names its cluster.
+func (s *State) checkHeadsV1(r record) error {
+	for _, e := range append(slices.Clone(cmp.Or(r.Summary, &State{}).Runs), r.Run) {
+		if e == nil {
+			continue
+		}
+		head := Decode[struct {
+			ClusterID string `json:"cluster_id"`
+		}](e.Head)
+		if s.isForeign(head.ClusterID) {
+			return errForeign
+		}
+	}
+	return nil
 }
 
 // changeV1 returns the record that gives some fields of a note new values.
@@ -173,7 +194,7 @@ func (old recordV1) state() *State {
 	notes := object{"marks": marks, "heal": JSON(memory), "restraints": JSON(restraints)}
 	for name, value := range notes {
 		if len(Decode[object](value)) > 0 {
-			s.Notes[name] = Note{Version: "v1", Value: value, At: s.Now}
+			s.Notes[name] = Note{Version: versionOfSummaryV1, Value: value, At: s.Now}
 		}
 	}
 	return &s
@@ -191,7 +212,7 @@ func (old *entryV1) entry() *Entry {
 		ID: head.ID, Job: "moves", Request: head.Request, By: head.Person, Started: head.Started, Head: old.Head,
 		From: old.From, Opened: old.From, Outcome: outcomeV1(old.State), Progress: progressV1(old.Progress, head.Unmet),
 		Claim: old.Hold.Claim, Asked: old.Wished, Updated: old.Updated,
-		Terms: Note{Version: "v1", Value: old.Wishes.over(nil, head.Settings)},
+		Terms: Note{Version: versionOfSummaryV1, Value: old.Wishes.over(nil, head.Settings)},
 	}
 	e.Exclusive, e.Claim.Name, e.Claim.Seq = e.Outcome != Detached, old.Hold.Name, 2*old.Hold.Seq
 	if old.Job != "" {

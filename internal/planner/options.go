@@ -87,6 +87,14 @@ func (o *Options) job() job {
 	return rebalanceJob
 }
 
+// Rebalances reports whether the job may copy any replica to any broker.
+func (o *Options) Rebalances() bool { return o.job() == rebalanceJob }
+
+// OnlyDemotes reports whether the job reorders replicas for Demote, and does nothing else.
+func (o *Options) OnlyDemotes() bool {
+	return len(o.Demote) > 0 && !o.Rebalance && !o.requiresCopies() && !o.Disks
+}
+
 func (o *Options) replaced() []int32 { return slices.Sorted(maps.Keys(o.Replace)) }
 
 func (o *Options) check(c *cluster.Cluster) error {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"kafka/internal/cluster"
 	"kafka/internal/exit"
@@ -47,6 +48,7 @@ func Check(c *cluster.Cluster) (warnings []string, err error) {
 	k.rules = placement.Of(whole)
 	k.checkBrokers()
 	k.checkTopics()
+	k.checkHealing()
 	for _, text := range k.Runs.Windows {
 		if hasZone, _ := window.Check(text); !hasZone {
 			k.report(false, k.Lines["runs"],
@@ -87,6 +89,20 @@ func (k *checker) checkBrokers() {
 	}
 	check(k.Lines["demoted"], "demoted", k.Demoted)
 	check(k.Lines["retired"], "retired", k.Retired)
+}
+
+// checkHealing warns of a healer that would take a restart, or a split network, for a death.
+func (k *checker) checkHealing() {
+	const aRestart = 5 * time.Minute
+	repair := k.Heal.DeadBrokers
+	if repair != nil && repair.After < aRestart {
+		k.report(false, k.Lines["heal"], "dead_brokers waits only %s, so a broker that is just restarting may have all "+
+			"of its replicas copied elsewhere", units.Duration(repair.After))
+	}
+	if brokers := len(k.c.Brokers); repair != nil && repair.AtMost > 1 && 2*repair.AtMost >= brokers {
+		k.report(false, k.Lines["heal"], "dead_brokers repairs up to %d of the %d brokers at once, so an outage of half "+
+			"the cluster would be copied onto the rest", repair.AtMost, brokers)
+	}
 }
 
 func (k *checker) checkTopics() {

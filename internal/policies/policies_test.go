@@ -59,7 +59,7 @@ func (f files) WriteFile(name string, data []byte) error {
 }
 
 func source(log *topic, dir files) *Source {
-	return &Source{Log: log, Files: dir, Warn: func(string, ...any) {}}
+	return &Source{Log: log, ClusterID: "c", Files: dir, Warn: func(string, ...any) {}}
 }
 
 func fixture(t *testing.T) []byte {
@@ -80,7 +80,7 @@ func governed(t *testing.T, layout, text string) *cluster.Cluster {
 	return c
 }
 
-func TestRecordVersion1OpensAndIsWhatWeWrite(t *testing.T) {
+func TestRecordVersion1Opens(t *testing.T) {
 	stored, err := decode(fixture(t))
 	if err != nil || stored.User != "ana" || stored.Host != "ops-1" || stored.Time.Hour() != 10 ||
 		len(stored.Policy.Pools["vip"]) != 2 || string(stored.encode()) != string(fixture(t)) {
@@ -91,6 +91,7 @@ func TestRecordVersion1OpensAndIsWhatWeWrite(t *testing.T) {
 func TestWhereThePolicyComesFrom(t *testing.T) {
 	const listed, hidden = cluster.PolicyTopic + "-0 1\n", "other-0 1 stray=2:/d:1B\n"
 	record, denied := fixture(t), fmt.Errorf("needs Read: %w", cluster.ErrDenied)
+	stray := owntopic.Record{Key: recordKey + "/x", Value: []byte(`{"version":3,"order":17}`)}
 	holding := func(values ...[]byte) (records []owntopic.Record) {
 		for _, value := range values {
 			records = append(records, owntopic.Record{Key: recordKey, Value: value})
@@ -116,7 +117,9 @@ func TestWhereThePolicyComesFrom(t *testing.T) {
 		{"deleted", "", topic{readErr: owntopic.ErrAbsent}, record, "none", lostFile, nil},
 		{"deleted, and no ACL", "", topic{readErr: denied, endErr: denied}, record, "none", lostFile, nil},
 		{"junk", listed, topic{records: holding([]byte("junk"))}, nil, "is not a policy", "", nil},
-		{"newer", listed, topic{records: holding([]byte(`{"version":2}`))}, record, "upgrade kafka", "", record},
+		{"newer", listed, topic{records: holding([]byte(`{"version":3,"cluster_id":"c"}`))}, record, "upgrade kafka", "",
+			record},
+		{"a stray record", listed, topic{records: append(holding(record), stray)}, nil, "policy", "", record},
 	} {
 		c, dir := sketch.Cluster(brokers+tc.seen), files{copyFile: tc.copied}
 		for i := range c.Strays {

@@ -5,10 +5,10 @@ package policies
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"kafka/internal/cluster"
@@ -16,14 +16,15 @@ import (
 	"kafka/internal/exit"
 	"kafka/internal/formats/policy"
 	"kafka/internal/runs/admin"
+	"kafka/internal/trust"
 )
 
 const (
-	recordKey     = "policy"
-	recordVersion = 1
 	// copyFile holds the record that this host last read. lostFile holds the text of a policy whose topic has gone.
 	copyFile = "policy.json"
 	lostFile = "policy-removed.yaml"
+	// missedFile is not empty while nobody has answered for that loss. It stands in for a digest where there are none.
+	missedFile = "policy-missed"
 )
 
 // Files is this host's directory for the cluster.
@@ -34,48 +35,36 @@ type Files interface {
 
 // Source is where one command gets the policy from. The zero value knows of none.
 type Source struct {
-	Log   owntopic.Log
-	Files Files
+	Log       owntopic.Log
+	Admin     admin.Admin
+	Book      *trust.Book
+	ClusterID string
+	Files     Files
 	// StandIn is used in place of the stored policy.
 	StandIn *policy.Policy
 	Warn    func(format string, args ...any)
 	// Offline says why the policy that was last read is only this host's copy, or is nil.
 	Offline error
 
-	warned []string
+	warned   []string
+	suspects []cluster.Suspect
 }
 
-// Stored is the record of an applied policy. The zero value is none.
-type Stored struct {
-	Version int       `json:"version"`
-	Text    string    `json:"text"`
-	User    string    `json:"user"`
-	Host    string    `json:"host"`
-	Time    time.Time `json:"time"`
-
-	Policy *policy.Policy `json:"-"`
+// In returns the source of a cluster, whose first digest will cover the policy that it has.
+func In(s Source) *Source {
+	s.Book.Inherit(s.inheritance)
+	return &s
 }
 
-func decode(value []byte) (s Stored, err error) {
-	switch err = json.Unmarshal(value, &s); {
-	case len(value) == 0:
-		return Stored{}, nil
-	case s.Version > recordVersion:
-		return s, exit.Refuse("the stored policy has version %d, and this release reads version %d; upgrade kafka",
-			s.Version, recordVersion)
-	case err != nil || s.Version < 1:
-		return s, exit.Refuse("the last record of %s is not a policy; apply the policy again", cluster.PolicyTopic)
+func (s *Source) inheritance(ctx context.Context) ([]trust.Digest, error) {
+	t, err := s.readTopic(ctx)
+	if value := t.inForce().Value; err == nil && value != nil {
+		return []trust.Digest{{Subject: subject, Sum: t.sum(value), Inherited: true}}, nil
 	}
-	s.Policy, err = policy.Parse("the stored policy", []byte(s.Text))
-	return s, err
-}
-
-func (s Stored) encode() []byte {
-	var value bytes.Buffer
-	encoder := json.NewEncoder(&value)
-	encoder.SetEscapeHTML(false) // which could take the largest policy past the size of a record
-	_ = encoder.Encode(s)        // text and a time always encode
-	return value.Bytes()
+	if errors.Is(err, owntopic.ErrAbsent) {
+		return nil, nil
+	}
+	return nil, err
 }
 
 // Load gives an observation with log dirs its policy, or records there why that is unknown.
@@ -91,24 +80,54 @@ func (s *Source) Load(ctx context.Context, c *cluster.Cluster) error {
 	}
 	if s.Log != nil {
 		stored, err := s.InForce(ctx, c)
-		c.Policy, c.PolicyUnread = stored.Policy, err
+		c.Policy, c.PolicyUnread, c.PolicySuspects, c.PolicyStored = stored.Policy, err, s.suspects, true
 	}
 	return ctx.Err()
 }
 
 // InForce returns the stored policy, or this host's copy while the topic is offline.
 func (s *Source) InForce(ctx context.Context, c *cluster.Cluster) (Stored, error) {
+	s.Offline, s.suspects = nil, nil
+	stored, err := s.inForce(ctx, c)
+	if err == nil {
+		err = checkCluster(stored.Policy, c)
+	}
+	if err != nil {
+		return Stored{}, err
+	}
+	if missed, _ := s.Files.ReadFile(missedFile); len(missed) > 0 && stored.Policy == nil && !s.Book.Enforced() {
+		s.suspects = append(s.suspects, erased)
+	} else if len(missed) > 0 {
+		s.AcceptLoss()
+	}
+	if stored.Policy != nil && s.Book != nil && errors.Is(s.Book.Unread, cluster.ErrDenied) {
+		s.warnOnce("the policy is unverified, since this login may not read its digest; " +
+			"that takes the ACL DescribeConfigs on the cluster")
+	}
+	return stored, nil
+}
+
+// AcceptLoss says that a person knows of a policy that has gone.
+func (s *Source) AcceptLoss() { _ = s.Files.WriteFile(missedFile, nil) }
+
+func (s *Source) inForce(ctx context.Context, c *cluster.Cluster) (Stored, error) {
 	copied, _ := s.Files.ReadFile(copyFile) // most hosts have none
-	if s.Offline = nil; len(copied) == 0 && !isThere(c) {
+	if len(copied) == 0 && !isThere(c) && len(s.Book.Of(subject)) == 0 {
 		return Stored{}, nil // which costs no request, and no ACL
 	}
-	value, _, err := s.read(ctx, c)
-	switch {
+	t, err := s.read(ctx, c)
+	switch chosen := t.inForce(); {
 	case err == nil:
-		stored, err := decode(value)
+		s.suspects = t.suspects()
+		stored, err := decode(chosen.Value)
 		if err == nil {
-			s.keep(copied, value)
+			s.keep(copied, chosen.Value)
 		}
+		if slices.Contains(s.suspects, erased) && len(copied) == 0 {
+			s.warnOnce("the policy has been removed from the cluster, so none is in force; " +
+				"apply it again, or if that was meant, say so with kafka heal --confirm")
+		}
+		stored.Verified = chosen.digest.Sum != "" && !chosen.digest.Inherited
 		return stored, err
 	case errors.Is(err, cluster.ErrDenied) || ctx.Err() != nil:
 		return Stored{}, err // a copy that can never be renewed would soon mislead
@@ -117,35 +136,52 @@ func (s *Source) InForce(ctx context.Context, c *cluster.Cluster) (Stored, error
 	if badCopy != nil || stored.Policy == nil {
 		return Stored{}, exit.Unsafe.Errorf("%w, and this host has no copy of the policy", err)
 	}
-	s.Offline = err
+	digest, found := s.Book.Find(subject, t.sum(copied))
+	s.Offline, stored.Verified = err, found && !digest.Inherited
 	s.warnOnce("%v; using this host's copy of the policy, which %s", err, stored.Origin())
 	return stored, nil
 }
 
-// Origin tells who applied the policy.
-func (s Stored) Origin() string {
-	return fmt.Sprintf("%s applied on %s at %s", s.User, s.Host, s.Time.Local().Format(time.DateTime))
-}
-
 // isThere reports whether the topic shows in metadata or on a disk. Metadata alone may trail, or hide it from a login.
 func isThere(c *cluster.Cluster) bool {
-	return len(c.PartitionsOf(cluster.PolicyTopic)) > 0 ||
-		slices.ContainsFunc(c.Strays, func(stray cluster.Stray) bool { return stray.Topic == cluster.PolicyTopic })
+	return len(c.PartitionsOf(cluster.PolicyTopic)) > 0 || c.HasLogsOf(cluster.PolicyTopic)
 }
 
-// read returns the topic's last record of a policy, or nil for none, and the offset that the next record gets.
-func (s *Source) read(ctx context.Context, c *cluster.Cluster) (value []byte, end int64, err error) {
+func (s *Source) readTopic(ctx context.Context) (t *contents, err error) {
+	t = &contents{book: s.Book, clusterID: s.ClusterID, versions: map[string]version{}}
+	t.end, err = s.Log.Read(ctx, 0, t.add)
+	return t, err
+}
+
+// read returns what the topic holds. A digest is written before its record, and dropped only after the next one. So a
+// record has none if the topic was the same both before and after every broker was asked.
+func (s *Source) read(ctx context.Context, c *cluster.Cluster) (*contents, error) {
+	const mostTries = 4
+	t := &contents{book: s.Book, clusterID: s.ClusterID, end: -1}
+	for try := range mostTries {
+		err := s.Book.Read(ctx, try > 0)
+		earlier := t
+		if err == nil {
+			t, err = s.readOnce(ctx, c)
+		}
+		// A broker may trail even the cluster's first digest.
+		unvouched := s.Book != nil && s.Book.Unread == nil && strings.HasPrefix(t.last, recordKey+"/")
+		if err != nil || t.end == earlier.end || (len(t.suspects()) == 0 && !unvouched) {
+			return t, err
+		}
+	}
+	return t, nil
+}
+
+func (s *Source) readOnce(ctx context.Context, c *cluster.Cluster) (t *contents, err error) {
+	none := &contents{book: s.Book, clusterID: s.ClusterID}
 	p := c.Partition(cluster.TopicPartition{Topic: cluster.PolicyTopic})
 	if p != nil && c.Configs.Silent[p.Leader] != "" { // asking again would take the whole timeout again
-		return nil, 0, fmt.Errorf("the leader of the topic %s, broker %d, does not answer", p.Topic, p.Leader)
+		return none, fmt.Errorf("the leader of the topic %s, broker %d, does not answer", p.Topic, p.Leader)
 	}
 	// One broker may deny a new topic that another has shown.
 	for doubt := (admin.Doubt{}); ; time.Sleep(admin.UsualLag / 5) {
-		end, err = s.Log.Read(ctx, 0, func(r owntopic.Record) {
-			if r.Key == recordKey {
-				value = r.Value
-			}
-		})
+		t, err = s.readTopic(ctx)
 		if !errors.Is(err, owntopic.ErrAbsent) || !isThere(c) || doubt.Lasts(time.Now(), true, admin.LongLag) {
 			break
 		}
@@ -153,14 +189,14 @@ func (s *Source) read(ctx context.Context, c *cluster.Cluster) (value []byte, en
 	allSeen := !slices.ContainsFunc(c.Brokers, func(b cluster.Broker) bool { return !c.Answers(b.ID) })
 	switch denied := errors.Is(err, cluster.ErrDenied); {
 	case errors.Is(err, owntopic.ErrAbsent), denied && allSeen && !isThere(c):
-		return nil, 0, nil
+		return none, nil
 	case denied:
 		// An apply that failed may have left the topic empty, and seeing that takes no Read.
 		if length, unseen := s.Log.End(ctx); unseen == nil && length == 0 {
-			return nil, 0, nil
+			return none, nil
 		}
 	}
-	return value, end, err
+	return t, err
 }
 
 // keep renews this host's copy.
@@ -172,6 +208,9 @@ func (s *Source) keep(copied, value []byte) {
 		s.warnOnce("the policy has been removed from the cluster, so none is in force; if that was a mistake, "+
 			"apply %s from this host's state directory", lostFile)
 		_ = s.Files.WriteFile(lostFile, []byte(last.Text))
+		if last.Policy.Heal != (policy.Heal{}) {
+			_ = s.Files.WriteFile(missedFile, []byte(last.Origin()))
+		}
 	}
 	// Whoever only looks may have no directory to write. An outdated copy is the one to be told of.
 	if err := s.Files.WriteFile(copyFile, value); err != nil && len(copied) > 0 {

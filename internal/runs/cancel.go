@@ -8,6 +8,7 @@ import (
 	"kafka/internal/cluster"
 	"kafka/internal/exit"
 	"kafka/internal/formats/units"
+	"kafka/internal/lists"
 	"kafka/internal/runs/admin"
 	"kafka/internal/runs/journal"
 	"kafka/internal/runs/marker"
@@ -210,7 +211,11 @@ func cancelStragglers(
 		p := c.Partition(refusal.TopicPartition)
 		return p != nil && (p.Moving() || p.MovingDirs())
 	})
-	result.Refused, result.Failed = append(result.Refused, more.Refused...), more.Failed
+	// A failure of the first pass stands, unless the second has had the same partition in hand.
+	again := lists.Set(slices.Concat(
+		cluster.PartitionsIn(more.Moves), cluster.PartitionsIn(more.Dirs), cluster.PartitionsIn(more.Failed)))
+	result.Failed = slices.DeleteFunc(result.Failed, func(f cluster.Setback) bool { return again[f.TopicPartition] })
+	result.Refused, result.Failed = append(result.Refused, more.Refused...), append(result.Failed, more.Failed...)
 	result.Unordered, result.Denied = append(result.Unordered, more.Unordered...), result.Denied || more.Denied
 	result.Moves, result.Dirs = append(result.Moves, more.Moves...), append(result.Dirs, more.Dirs...)
 	slices.SortFunc(result.Moves, func(a, b undo.Reversal) int { return a.Compare(b.TopicPartition) })

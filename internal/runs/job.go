@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 
+	"kafka/internal/cluster"
 	"kafka/internal/formats/planfile"
 	"kafka/internal/planner"
 	"kafka/internal/runs/journal"
@@ -18,6 +19,8 @@ type Files struct {
 	// Unreadable holds the problems that were found in the files alone.
 	Unreadable error
 }
+
+func (f *Files) assignments() []cluster.Assignment { return planfile.Assignments(f.Entries) }
 
 // Job is what a run is asked to do: the plan in Files, or without any the one that Planning makes.
 type Job struct {
@@ -35,7 +38,7 @@ func (j Job) request() string { return cmp.Or(j.Words, "--rebalance") }
 func (j Job) Key() string {
 	text := []byte(j.request())
 	if j.Files != nil {
-		text, _ = json.Marshal(planfile.Assignments(j.Files.Entries)) // a plan always encodes
+		text, _ = json.Marshal(j.Files.assignments()) // a plan always encodes
 	}
 	sum := sha256.Sum256(append(text, '\n'))
 	return hex.EncodeToString(sum[:12])

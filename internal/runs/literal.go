@@ -38,6 +38,11 @@ func (s *Session) Submit(ctx context.Context, job Job, r *Review) (refused []clu
 		return nil, nil
 	}
 	header := journal.Run{Request: job.Words, Key: job.Key(), Settings: r.consent(job.Settings), Moves: moves}
+	if s.Runs.Topic.Exists {
+		if err := s.record(ctx, c, job.decide(c), r.Plan, false); err != nil {
+			return nil, err
+		}
+	}
 	e := s.claimLiteral(ctx, c, s.resumable(c, known, job.isSameAs(header.Key)), header)
 	defer e.Claim.Close(ctx)
 	e.Literal = true

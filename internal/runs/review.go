@@ -18,6 +18,7 @@ import (
 	"kafka/internal/formats/units"
 	"kafka/internal/formats/window"
 	"kafka/internal/lists"
+	"kafka/internal/marks"
 	"kafka/internal/placement/preflight"
 	"kafka/internal/planner"
 	"kafka/internal/runs/executor"
@@ -38,8 +39,9 @@ type proposal struct {
 	// acceptsLoss lets lost partitions come back empty.
 	acceptsLoss bool
 	// scored is the cluster that the plan was made for, and score its balance.
-	scored *cluster.Cluster
-	score  int
+	scored   *cluster.Cluster
+	score    int
+	decision decision
 }
 
 // propose wraps a plan that came from no file.
@@ -68,24 +70,27 @@ func leaving(o planner.Options) []int32 {
 	return slices.AppendSeq(slices.Clone(o.Remove), maps.Keys(o.Replace))
 }
 
-func (j Job) propose(c *cluster.Cluster) (*proposal, error) {
+// propose returns the job's plan, and the cluster without the marks that the job lifts.
+func (j Job) propose(c *cluster.Cluster) (*proposal, *cluster.Cluster, error) {
+	d := j.decide(c)
+	c = d.on(c)
 	if j.Files != nil {
-		return &proposal{Files: *j.Files, acceptsLoss: j.Planning.AcceptLoss}, nil
+		return &proposal{Files: *j.Files, acceptsLoss: j.Planning.AcceptLoss, decision: d}, c, nil
 	}
 	score := make(chan int, 1)
 	go func() { score <- planner.Score(c, nil, nil) }() // most of planning leaves a core idle
 	result, err := MakePlan(c, j.Planning)
 	p := propose(result.Assignments, false)
-	p.scored, p.score = c, <-score
+	p.scored, p.score, p.decision = c, <-score, d
 	p.unmet, p.warnings, p.leaving = result.Unmet, result.Warnings, result.Leaving
 	p.acceptsLoss = j.Planning.AcceptLoss
-	return p, err
+	return p, c, err
 }
 
 // Plan makes the job's plan and holds it against the cluster, which it needs only as a value.
 func Plan(c *cluster.Cluster, job Job) (*Review, error) {
 	job = job.under(c.Policy)
-	p, err := job.propose(c)
+	p, c, err := job.propose(c)
 	if err != nil {
 		return nil, err
 	}
@@ -158,7 +163,7 @@ func (p *proposal) review(c *cluster.Cluster, o Options) (*Review, error) {
 		end = outlook(&cluster.Cluster{}, slices.Concat(end, step.plan))
 	}
 	var scoreNotes []string
-	passes.Go(func() { r.ScoreAfter, scoreNotes = scoreAfter(c, end, p.leaving) })
+	passes.Go(func() { r.ScoreAfter, scoreNotes = p.scoreAfter(c, end) })
 	r.Entries, r.Impact = planfile.Entries(c, end), preflight.Measure(c, r.Plan)
 	for _, step := range r.steps[1:] {
 		r.Plan = slices.Concat(r.Plan, step.plan)
@@ -171,7 +176,7 @@ func (p *proposal) review(c *cluster.Cluster, o Options) (*Review, error) {
 	}
 	r.Pace, r.Seconds = forecast.Pace, int64(math.Floor(forecast.Duration.Seconds()))
 	r.work = forecast.Duration
-	r.Notes = append([]string{}, slices.Concat(p.warnings, scoreNotes, forecast.Notes)...)
+	r.Notes = append([]string{}, slices.Concat(p.warnings, p.decision.notes(), scoreNotes, forecast.Notes)...)
 	for _, problem := range r.problems {
 		if !stops(problem, o.Forced) && !problem.LosesRecords {
 			r.Notes = append(r.Notes, problem.String())
@@ -199,7 +204,8 @@ func (r *Review) nameLost() {
 func (p *proposal) weigh(problem preflight.Problem) preflight.Problem {
 	ofPlacement := problem.Severity == preflight.NeedsForce && !problem.LacksRoom && !problem.StopsWrites
 	if p.acceptsLoss && problem.LosesRecords || p.restores && ofPlacement ||
-		p.agreed && (problem.Severity == preflight.Fatal || problem.LacksRoom || problem.PolicyUnread) {
+		p.agreed && (problem.Severity == preflight.Fatal || problem.LacksRoom || problem.PolicyUnread ||
+			problem.OverNetwork) {
 		problem.Severity = preflight.Warning
 	}
 	return problem
@@ -291,9 +297,10 @@ func (p *proposal) check(c *cluster.Cluster, o Options) (*Review, error) {
 }
 
 // scoreAfter leaves out the brokers that are being emptied, and says so where `kafka status` will count them.
-func scoreAfter(c *cluster.Cluster, plan []cluster.Assignment, leaving []int32) (score int, notes []string) {
-	score = planner.Score(c, plan, leaving)
-	if up := lists.Filter(leaving, c.IsUp); len(up) > 0 && len(plan) > 0 {
+func (p *proposal) scoreAfter(c *cluster.Cluster, plan []cluster.Assignment) (score int, notes []string) {
+	score = planner.Score(c, plan, p.leaving)
+	unmarked := cluster.Without(p.leaving, marks.BarsOf(p.decision.leaves).Replicas)
+	if up := lists.Filter(unmarked, c.IsUp); len(up) > 0 && len(plan) > 0 {
 		if meanwhile := planner.Score(c, plan, nil); meanwhile != score {
 			notes = []string{fmt.Sprintf("the balance of %d is for the cluster without %s; `kafka status` counts an "+
 				"empty broker until it is stopped or retired, and will say %d", score, units.Brokers(up), meanwhile)}

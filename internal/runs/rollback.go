@@ -12,6 +12,7 @@ import (
 	"kafka/internal/runs/executor"
 	"kafka/internal/runs/journal"
 	"kafka/internal/runs/marker"
+	"kafka/internal/runs/store"
 	"kafka/internal/runs/undo"
 	"kafka/internal/throttle"
 )
@@ -32,6 +33,10 @@ func (s *Session) RollBack(ctx context.Context, id string, o Options) (outcome O
 	if err != nil {
 		return outcome, err
 	}
+	if run.Unverified && (id == "" || !o.Forced) {
+		return outcome, exit.Unsafe.Errorf("%w, or it is too old to have a digest; check it with kafka history %s, "+
+			"and roll it back on the host that made it, or by its id with --force", store.Unverified(run), run.ID)
+	}
 	if begun := s.resumable(c, known, func(other *journal.Run) bool { return other.Undoes == run.ID }); begun != nil {
 		return s.resume(ctx, c, begun, o)
 	}
@@ -47,7 +52,11 @@ func (s *Session) RollBack(ctx context.Context, id string, o Options) (outcome O
 		return outcome, err
 	}
 	back := undo.RollBack(c, run, o.Forced)
-	outcome, err = s.moveBack(ctx, c, known, run, back.Plan, o)
+	d := undoing(c, run, back.Plan)
+	if err := s.record(ctx, c, d, nil, false); err != nil {
+		return outcome, err
+	}
+	outcome, err = s.moveBack(ctx, d.on(c), known, run, back.Plan, o)
 	for _, group := range cluster.GroupSetbacks(back.LeftAlone) {
 		s.Warn("left alone: %s", group)
 		err = cmp.Or(err, exit.Silently(exit.NeedsPerson))
@@ -84,11 +93,11 @@ func (s *Session) previewRollback(ctx context.Context, c *cluster.Cluster, run *
 	s.Say("Undoing run %s (%s).", run.ID, run.Request)
 	s.PreviewCancel(back.Cancellation, nil)
 	p := propose(back.Plan, false)
-	p.restores = true
+	p.restores, p.decision = true, undoing(c, run, back.Plan)
 	for _, group := range cluster.GroupSetbacks(back.LeftAlone) {
 		p.unmet = append(p.unmet, "left alone: "+group.String())
 	}
-	r, err := s.preview(ctx, c, p, o)
+	r, err := s.preview(ctx, p.decision.on(c), p, o)
 	if err != nil || o.DryRun {
 		return err
 	}
@@ -114,8 +123,12 @@ func (s *Session) halt(
 	}
 	s.Runs.AwaitRelease(ctx, run)
 	c, err := observeAgain(ctx, s.Admin, c)
+	previewed := run
 	if err == nil {
 		run, err = s.runToUndo(ctx, c, run.ID) // its holder may have begun more moves
+	}
+	if err == nil && run.Unverified && run.Sum != previewed.Sum {
+		err = store.Unverified(run)
 	}
 	if err == nil && run.Home != journal.OwnFile {
 		s.Runs.CloseFile(run)

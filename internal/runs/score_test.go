@@ -12,7 +12,9 @@ import (
 func TestADrainHasOneScoreAndSaysWhatStatusWillShow(t *testing.T) {
 	c := sketch.Cluster("broker 1 /d=1TB:1TB\nbroker 2 /d=1TB:1TB\nbroker 3 /d=1TB:1TB\n" +
 		"t-0 1,3 size=1GB\nt-1 2,3 size=1GB")
-	for _, o := range []planner.Options{{Remove: []int32{3}}, {RemoveDisks: []planner.Disk{{Broker: 3, Dir: "/d"}}}} {
+	for _, o := range []planner.Options{
+		{Remove: []int32{3}, Topics: []string{"t"}}, {RemoveDisks: []planner.Disk{{Broker: 3, Dir: "/d"}}},
+	} {
 		review, err := runs.Plan(c, runs.Job{Planning: o})
 		if err != nil {
 			t.Fatal(err)

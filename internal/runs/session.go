@@ -73,7 +73,15 @@ func (s *Session) SurveyWithPolicy(ctx context.Context, traffic bool) (*cluster.
 	if err != nil {
 		return nil, err
 	}
-	return c, s.Policies.Load(ctx, c)
+	if err := s.Policies.Load(ctx, c); err != nil || traffic || c.Policy == nil || c.Policy.Limits.Network == 0 {
+		return c, err
+	}
+	// The limit binds only where there are rates. Without them the preview says that it was not checked.
+	measured, err := s.Survey(ctx, true)
+	if err != nil {
+		return c, ctx.Err()
+	}
+	return measured, s.Policies.Load(ctx, measured)
 }
 
 // WarnOfHiddenTopics says so if the observation leaves out topics that have logs.

@@ -10,6 +10,7 @@ import (
 	"kafka/internal/formats/units"
 	"kafka/internal/runs/admin"
 	"kafka/internal/runs/journal"
+	"kafka/internal/runs/marker"
 	"kafka/internal/runs/store"
 )
 
@@ -52,11 +53,19 @@ func (s *Session) Reassign(ctx context.Context, job Job) (Outcome, error) {
 	case job.Resume:
 		return s.nothingToResume(ctx, c, job.DryRun)
 	}
-	p, err := exit.UnlessInterrupted(ctx, func() (*proposal, error) { return job.propose(c) })
+	// A demotion copies nothing, and so goes beside any run. That one puts its own moves in order.
+	if job.Files == nil && job.Planning.OnlyDemotes() && len(marker.Runs(c)) > 0 && !job.Queue {
+		job.Detach, job.Windows = true, nil
+	}
+	var lifted *cluster.Cluster
+	p, err := exit.UnlessInterrupted(ctx, func() (p *proposal, err error) {
+		p, lifted, err = job.propose(c)
+		return p, err
+	})
 	if err != nil {
 		return Outcome{}, err
 	}
-	outcome, err := s.start(ctx, c, known, header, p, job.Options)
+	outcome, err := s.start(ctx, lifted, known, header, p, job.Options)
 	outcome.Notes = p.warnings
 	return outcome, err
 }
@@ -79,7 +88,13 @@ func (s *Session) start(
 		return Outcome{}, err
 	}
 	header.Settings, header.Unmet, header.Moves = r.consent(o.Settings), r.Unmet, r.moves(known)
+	if len(r.Lost) > 0 {
+		header.Request += " --accept-data-loss"
+	}
 	if len(header.Moves) == 0 {
+		if err := s.record(ctx, c, p.decision, r.Plan, false); err != nil {
+			return Outcome{}, err
+		}
 		return nothingToMove(c, header)
 	}
 	if c, err = s.tidy(ctx, c, known); err == nil {
@@ -89,7 +104,10 @@ func (s *Session) start(
 		c, err = s.agree(ctx, c, "Move "+units.Count(len(journal.Chains(header.Moves)), "partition")+"?")
 	}
 	if err == nil && c != r.State {
-		err = cmp.Or(s.Policies.Load(ctx, c), p.recheck(c, r, o))
+		err = cmp.Or(s.Policies.Load(ctx, c), p.recheck(p.decision.on(c), r, o))
+	}
+	if err == nil {
+		err = s.record(ctx, c, p.decision, r.Plan, !o.Detach)
 	}
 	if err != nil {
 		return Outcome{}, err

@@ -17,6 +17,7 @@ import (
 	"kafka/internal/runs/store"
 	"kafka/internal/runs/undo"
 	"kafka/internal/testkit/sim"
+	"kafka/internal/trust"
 )
 
 const mb = sim.MB
@@ -32,7 +33,10 @@ type host struct {
 
 // session returns what one command on the host works with. The person agrees to everything.
 func (h *host) session(a *sim.Actor) *runs.Session {
-	kept := store.New(a.Admin(), h.topic.For(a), h.For(a), sim.ClusterID, ledger.Person{Host: h.name}, h.local)
+	kept := store.New(ledger.Ledger{
+		Log: h.topic.For(a), Admin: a.Admin(), Book: &trust.Book{Quotas: a, Clock: a}, ClusterID: sim.ClusterID,
+		By: ledger.Person{Host: h.name},
+	}, h.For(a), h.local)
 	return &runs.Session{
 		Admin: kept.Admin(), Console: console{a}, CheckAccess: a.CheckAccess, Runs: kept, Policies: &policies.Source{},
 	}
@@ -40,7 +44,8 @@ func (h *host) session(a *sim.Actor) *runs.Session {
 
 // latest returns the host's latest run, rollbacks aside, or nil. It takes no time.
 func (h *host) latest() *journal.Run {
-	kept := store.New(admin.New(nil), h.topic.AtOnce(), h.For(nil), sim.ClusterID, ledger.Person{}, h.local)
+	kept := store.New(ledger.Ledger{Log: h.topic.AtOnce(), Admin: admin.New(nil), ClusterID: sim.ClusterID},
+		h.For(nil), h.local)
 	kept.Topic.Exists = kept.Topic.Refresh(context.Background()) == nil
 	all, _ := kept.Latest(context.Background(), &cluster.Cluster{Configs: cluster.Configs{Denied: cluster.ErrDenied}})
 	for _, run := range slices.Backward(all) {

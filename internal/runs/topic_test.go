@@ -197,8 +197,9 @@ func TestARepairDuringAnOutageIsKeptOnItsHostAndGoesFirst(t *testing.T) {
 	})
 	s.awaitSubmitted(2)
 	s.Revive(5)
-	repair.Exits(exit.OK, "only this host")
+	s.RunUntil("the repair's move", func() bool { return !s.Find(cluster.TopicPartition{Topic: "other"}).Moving() })
 	s.Want("moves begun meanwhile", s.Submitted[1:], "[other-0]")
+	repair.Exits(exit.OK, "only this host")
 	holder.Exits(exit.OK, "goes first")
 }
 

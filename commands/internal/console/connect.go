@@ -11,6 +11,8 @@ import (
 	"kafka/internal/connect/discovery"
 	"kafka/internal/connect/security"
 	"kafka/internal/exit"
+	"kafka/internal/runs/admin"
+	"kafka/internal/trust"
 	"kafka/wire"
 )
 
@@ -20,6 +22,8 @@ type Link struct {
 	// Name is the line that tells which cluster a preview is about.
 	Name  string
 	Found *discovery.Connection
+
+	book *trust.Book
 }
 
 // Connect finds the cluster from the global flags, and dials it.
@@ -39,7 +43,10 @@ func (a *App) Connect(c *cli.Context) (*Link, error) {
 		}
 		return nil, fmt.Errorf("%w\n%s", err, whereFrom(found))
 	}
-	return &Link{Client: client, Found: found, Name: fmt.Sprintf("Cluster %s at %s", client.ClusterID(), found)}, nil
+	return &Link{
+		Client: client, Found: found, Name: fmt.Sprintf("Cluster %s at %s", client.ClusterID(), found),
+		book: &trust.Book{Quotas: client, Clock: admin.New(client).Clock},
+	}, nil
 }
 
 // Discover finds the cluster from the global flags, without the network.

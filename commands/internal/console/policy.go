@@ -6,6 +6,7 @@ import (
 	"kafka/internal/cluster"
 	"kafka/internal/formats/policy"
 	"kafka/internal/policies"
+	"kafka/internal/runs/admin"
 	"kafka/internal/statedir"
 )
 
@@ -33,7 +34,8 @@ func (a *App) StandIn(c *cli.Context) (*policy.Policy, error) {
 
 // Policies returns where a command on that link gets the policy from.
 func (a *App) Policies(link *Link, standIn *policy.Policy) *policies.Source {
-	return &policies.Source{
-		Log: link.OwnTopic(cluster.PolicyTopic), Files: statedir.Open(link.ClusterID()), StandIn: standIn, Warn: a.Warn,
-	}
+	return policies.In(policies.Source{
+		Log: link.OwnTopic(cluster.PolicyTopic), Admin: admin.New(link), Book: link.book, ClusterID: link.ClusterID(),
+		Files: statedir.Open(link.ClusterID()), StandIn: standIn, Warn: a.Warn,
+	})
 }

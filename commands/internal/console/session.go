@@ -59,8 +59,10 @@ func (a *App) OnLink(c *cli.Context, work func(*runs.Session, *Link) error) erro
 // Runs returns where the cluster's runs are kept. With local, new ones keep out of its topic.
 func (l *Link) Runs(local bool) *store.Store {
 	host, _ := os.Hostname()
-	return store.New(admin.New(l), l.OwnTopic(cluster.RunsTopic), statedir.Open(l.ClusterID()), l.ClusterID(),
-		ledger.Person{Host: host, User: userName()}, local)
+	return store.New(ledger.Ledger{
+		Log: l.OwnTopic(cluster.RunsTopic), Admin: admin.New(l), Book: l.book, ClusterID: l.ClusterID(),
+		By: ledger.Person{Host: host, User: userName()},
+	}, statedir.Open(l.ClusterID()), local)
 }
 
 // Onlooker is a link whose full observations show the run in the cluster's topic too.

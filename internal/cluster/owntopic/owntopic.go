@@ -4,6 +4,8 @@ package owntopic
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"strconv"
 	"time"
 
@@ -19,7 +21,13 @@ var (
 // MaxAppendBytes bounds the keys and values of one Append, well under the topic's max.message.bytes.
 const MaxAppendBytes = 900_000
 
-const minISRKey = "min.insync.replicas"
+// CleanupKey is the one setting that a topic of ours cannot do without.
+const CleanupKey = "cleanup.policy"
+
+const (
+	minISRKey    = "min.insync.replicas"
+	timestampKey = "message.timestamp.type"
+)
 
 // Record is one entry of a log.
 type Record struct {
@@ -54,7 +62,33 @@ func Create(ctx context.Context, log Log, c *cluster.Cluster, leaving []int32) e
 	if len(replicas) == 0 {
 		return errors.New("no broker can take a new topic")
 	}
-	return log.Create(ctx, replicas, configs(len(replicas)))
+	return withAllowedConfigs(len(replicas), func(configs map[string]string) error {
+		return log.Create(ctx, replicas, configs)
+	})
+}
+
+// withAllowedConfigs tries fewer and fewer settings, since a managed cluster or a creation policy may refuse some.
+func withAllowedConfigs(replicas int, try func(map[string]string) error) error {
+	allowed := configs(replicas)
+	err := try(allowed)
+	for _, kept := range [][]string{
+		{CleanupKey, timestampKey, minISRKey}, {CleanupKey, timestampKey}, {CleanupKey},
+	} {
+		if !errors.Is(err, cluster.ErrRefused) || errors.Is(err, cluster.ErrDenied) {
+			break
+		}
+		maps.DeleteFunc(allowed, func(key, _ string) bool { return !slices.Contains(kept, key) })
+		err = try(allowed)
+	}
+	return err
+}
+
+// Preserve returns the edit that keeps a topic of ours from deleting old records, if it would.
+func Preserve(c *cluster.Cluster, topic string) []cluster.ConfigEdit {
+	if !c.Topics[topic].Expires {
+		return nil
+	}
+	return []cluster.ConfigEdit{{Resource: cluster.TopicResource(topic), Key: CleanupKey, Value: "compact"}}
 }
 
 // Adopt returns the edits that give our settings to a topic which someone else has made under one of our names.
@@ -68,7 +102,9 @@ func Adopt(p *cluster.Partition) (edits []cluster.ConfigEdit) {
 // MayCreate tells whether Create would work, for a preview.
 func MayCreate(ctx context.Context, log Log, c *cluster.Cluster, leaving []int32) error {
 	replicas := Place(c, nil, leaving)
-	return log.MayCreate(ctx, replicas, configs(len(replicas)))
+	return withAllowedConfigs(len(replicas), func(configs map[string]string) error {
+		return log.MayCreate(ctx, replicas, configs)
+	})
 }
 
 // MinISR returns the min.insync.replicas of a topic of ours with that many replicas.
@@ -84,8 +120,8 @@ func configs(replicas int) map[string]string {
 	return map[string]string{
 		minISRKey:                        strconv.Itoa(MinISR(replicas)),
 		"unclean.leader.election.enable": "false",
-		"cleanup.policy":                 "compact",
-		"message.timestamp.type":         "LogAppendTime",
+		CleanupKey:                       "compact",
+		timestampKey:                     "LogAppendTime",
 		"compression.type":               "producer",
 		"max.message.bytes":              "1048588",
 		// The segment being written is never compacted.

@@ -19,7 +19,8 @@ func Place(c *cluster.Cluster, current, leaving []int32) []int32 {
 func place(c *cluster.Cluster, current, leaving []int32, holds map[int32]int) []int32 {
 	replicas := slices.Clone(cluster.Without(current, leaving))
 	candidates := slices.DeleteFunc(c.UpBrokers(), func(id int32) bool {
-		unfit := !c.Answers(id) || c.Broker(id).Cordoned() || (holds[id] == 0 && len(replicas) > 0)
+		unfit := !c.Answers(id) || c.Broker(id).Cordoned() || (holds[id] == 0 && len(replicas) > 0) ||
+			slices.Contains(c.Barred.Replicas, id)
 		return unfit || slices.Contains(leaving, id) || slices.Contains(replicas, id)
 	})
 	demerits := func(id int32) (n int) {
@@ -84,6 +85,7 @@ func Upkeep(c *cluster.Cluster, plan []cluster.Assignment, leaving []int32) (
 		if p == nil {
 			continue
 		}
+		edits = append(edits, Preserve(c, topic)...)
 		target := p.Target()
 		lags := func(id int32) bool { return !p.InSync(id) || !c.Answers(id) }
 		if i := slices.IndexFunc(plan, func(a cluster.Assignment) bool { return a.Topic == topic }); i >= 0 {

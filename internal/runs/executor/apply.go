@@ -40,8 +40,11 @@ func (e *Executor) apply(ctx context.Context, next step) (acted bool, err error)
 	if err := e.submit(ctx, starts); err != nil {
 		return false, err
 	}
-	// A failure of either shows in the next observation, which decides what follows.
+	// A failure of these shows in the next observation, which decides what follows.
 	e.MoveLogs(ctx, next.redirects)
+	if len(next.reorders) > 0 {
+		e.Reassign(ctx, next.reorders)
+	}
 	failures := slices.Collect(maps.Values(e.Elect(ctx, next.elections)))
 	if len(next.revivals) > 0 {
 		failures = slices.AppendSeq(failures, maps.Values(e.ElectUnclean(ctx, next.revivals)))

@@ -54,6 +54,7 @@ type step struct {
 	edits     []cluster.ConfigEdit
 	starts    []start
 	redirects []cluster.DirMove
+	reorders  []cluster.Assignment
 	elections []cluster.TopicPartition
 	revivals  []cluster.TopicPartition // unclean elections
 
@@ -165,7 +166,12 @@ func (s *pilot) follow(now time.Time, i int, next *step) {
 		next.revivals = append(next.revivals, m.TopicPartition)
 	}
 	inPlace := t.p != nil && !t.placedAt.IsZero() && !t.odd.Open() && !t.p.Moving()
-	if inPlace && t.p.InSync(m.To.Replicas[0]) && !now.Before(t.notBefore) &&
+	if reordered, yields := s.yielding(m); yields {
+		if inPlace && !now.Before(t.notBefore) {
+			t.notBefore = now.Add(electionRetry)
+			next.reorders = append(next.reorders, reordered)
+		}
+	} else if inPlace && t.p.InSync(m.To.Replicas[0]) && !now.Before(t.notBefore) &&
 		(len(next.elections) < electionsAtOnce || s.run.Settings.Detach) {
 		t.notBefore = now.Add(electionRetry)
 		next.elections = append(next.elections, m.TopicPartition)

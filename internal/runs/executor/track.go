@@ -31,6 +31,7 @@ type tracker struct {
 
 // track compares each open move with the cluster, and returns the statuses that change.
 func (s *pilot) track(now time.Time, c *cluster.Cluster) []journal.Update {
+	s.heedDemotions(c)
 	var updates []journal.Update
 	for i := range s.run.Moves {
 		m, t := &s.run.Moves[i], &s.trackers[i]
@@ -46,6 +47,9 @@ func (s *pilot) track(now time.Time, c *cluster.Cluster) []journal.Update {
 		}
 		t.p, t.ready = m.In(c), false
 		status, odd := t.judge(now, m)
+		if _, yields := s.yielding(m); yields && status.Phase == journal.Done && now.Sub(t.placedAt) < electionPatience {
+			status = journal.Status{Phase: journal.Started}
+		}
 		odd = odd && (t.p != nil || c.Partition(m.TopicPartition) == nil) // no lag explains a topic with a new id
 		if believed := t.odd.Lasts(now, odd, admin.LongLag) || !odd; believed && status != m.Status {
 			updates = append(updates, journal.Update{Move: i, Status: status})

@@ -40,6 +40,8 @@ type Orders struct {
 	Blocked, Paused string
 	// Behind says that what blocks it is a repair, and no outage.
 	Behind bool
+	// Demoted lists the brokers that a person has barred from leading, perhaps since the run was planned.
+	Demoted []int32
 	// Rates came from kafka throttle set. It is nil when they cannot be told.
 	Rates map[marker.Target]int64
 }

@@ -141,6 +141,10 @@ type Run struct {
 	Updated time.Time `json:"-"`
 	// Home is where the run was read from.
 	Home Home `json:"-"`
+	// Unverified says that no login with rights on the cluster is known to have begun it as it is. Sum is the same
+	// for two readings of one run.
+	Unverified bool   `json:"-"`
+	Sum        string `json:"-"`
 }
 
 // Home is where a run is kept.

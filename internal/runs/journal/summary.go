@@ -40,6 +40,9 @@ type Summary struct {
 	// Restart is set for a rolling restart that the cluster's topic has.
 	Restart *cluster.Roll `json:"restart,omitempty"`
 
+	// Lost names the partitions that it brings back empty. A list of runs has only the first few.
+	Lost []string `json:"lost,omitempty"`
+
 	Unmet []string `json:"unmet"`
 	// Partitions is also a plan's list.
 	Partitions []MoveSummary `json:"partitions,omitempty"`
@@ -66,6 +69,9 @@ func (r *Run) Summarize(withMoves bool) Summary {
 		m := &r.Moves[i]
 		if s.Bytes += m.CopyBytes(); m.Status.Phase == Done {
 			s.DoneBytes += m.CopyBytes()
+		}
+		if m.AcceptsLoss {
+			s.Lost = append(s.Lost, m.TopicPartition.String())
 		}
 		phase := m.Status.Phase
 		if phase.InFlight() && r.State == Stopped && r.Reason == "" {

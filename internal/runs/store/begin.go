@@ -110,6 +110,9 @@ func (s *Store) Take(ctx context.Context, c *cluster.Cluster, run *journal.Run, 
 	}
 	e := l.State.Find(run.ID)
 	claim.earlier, claim.stranded = tallyOf(e), headOf(e).Stranded
+	if t.Unattended == nil {
+		_ = l.Confirm(ctx, run.ID) // else no healer carries it on, should this process die
+	}
 	err = l.SetTerms(ctx, run.ID, func(terms *ledger.Terms) {
 		stored := ledger.Decode[settings](terms.Settings)
 		if stored.Settings = t.Settings; t.ForgetRates {
@@ -122,6 +125,7 @@ func (s *Store) Take(ctx context.Context, c *cluster.Cluster, run *journal.Run, 
 	}
 	if err == nil {
 		err = s.reload(ctx, run) // the last holder may have recorded more since it was read
+		run.Settings = t.Settings
 	}
 	if err == nil {
 		err = exit.Journal.Wrap(journal.Save(s.Dir, run))
@@ -140,6 +144,9 @@ func (s *Store) reload(ctx context.Context, run *journal.Run) error {
 	}
 	if len(fresh) == 0 {
 		return fmt.Errorf("the record of run %s is gone; run the command again", run.ID)
+	}
+	if fresh[0].Unverified || fresh[0].Sum != run.Sum {
+		return Unverified(run)
 	}
 	if fresh[0].Goal == nil { // the first release stored none
 		fresh[0].Goal = run.Goal

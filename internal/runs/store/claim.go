@@ -6,6 +6,7 @@ import (
 
 	"kafka/internal/cluster"
 	"kafka/internal/ledger"
+	"kafka/internal/marks"
 	"kafka/internal/runs/executor"
 	"kafka/internal/runs/journal"
 	"kafka/internal/runs/progress"
@@ -106,6 +107,9 @@ func (c *Claim) Report(reading progress.Reading) {
 func (c *Claim) Orders(ctx context.Context, state *cluster.Cluster) (journal.Orders, error) {
 	o, err := c.holder.Orders(ctx, state)
 	orders := journal.Orders{Stop: o.Stop, Blocked: o.Blocked, Paused: o.Paused, Behind: o.Behind}
+	if c.run.Home == journal.TopicLedger {
+		orders.Demoted = marks.BarsOf(marks.In(c.store.Topic.Ledger).Bars).Leaders
+	}
 	if rates := ledger.Decode[settings](c.holder.Terms().Settings).Rates; checkRates(rates) == nil {
 		c.run.Rates = rates
 	}

@@ -18,6 +18,7 @@ const job = "moves"
 
 const (
 	mostUnmet     = 8
+	mostLost      = 20
 	longestReason = 500
 )
 
@@ -27,6 +28,10 @@ type head struct {
 	Key       string          `json:"key"`
 	Undoes    string          `json:"undoes,omitempty"`
 	Remedy    *cluster.Remedy `json:"remedy,omitempty"`
+	// Bytes is what a healer's run set out to copy.
+	Bytes int64 `json:"bytes,omitempty"`
+	// Lost names the first few of the partitions that it brings back empty.
+	Lost []string `json:"lost,omitempty"`
 	// Stranded marks a run that is kept on its host only because the topic was down.
 	Stranded bool `json:"stranded,omitempty"`
 }
@@ -78,10 +83,15 @@ func StateOf(outcome ledger.Outcome) journal.State {
 
 // opening describes a run to a ledger.
 func opening(run *journal.Run, stranded bool) ledger.Opening {
+	h := head{ClusterID: run.ClusterID, Key: run.Key, Undoes: run.Undoes, Remedy: run.Remedy, Stranded: stranded}
+	summary := run.Summarize(false)
+	if h.Lost = summary.Lost[:min(len(summary.Lost), mostLost)]; run.Remedy != nil {
+		h.Bytes = summary.Bytes
+	}
 	o := ledger.Opening{
 		ID: run.ID, Job: job, Request: run.Request, By: ledger.Person{Host: run.Host, User: run.User},
 		Started: run.Started, Exclusive: !run.Settings.Detach, Outcome: outcomeOf(run.State),
-		Head:  ledger.JSON(head{run.ClusterID, run.Key, run.Undoes, run.Remedy, stranded}),
+		Head:  ledger.JSON(h),
 		Terms: ledger.Terms{Settings: ledger.JSON(settings{run.Settings, run.Rates})},
 	}
 	for next := 0; next < len(run.Moves); {
@@ -191,7 +201,9 @@ func apply(moves []journal.Move, updates []journal.Update) error {
 		case !slices.Contains(phases, u.Phase):
 			return errors.New("a move's phase is unknown")
 		}
-		moves[u.Move].Status = u.Status
+		if moves[u.Move].Status.Phase != journal.Cancelled { // no later record undoes a person's cancel
+			moves[u.Move].Status = u.Status
+		}
 	}
 	return nil
 }

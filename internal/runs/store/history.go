@@ -40,7 +40,8 @@ func history(ctx context.Context, l *ledger.Ledger, id string) ([]journal.Summar
 		if err != nil {
 			return nil, fmt.Errorf("run %s cannot be read: %w", id, err)
 		}
-		summary.Partitions = run.Summarize(true).Partitions
+		whole := run.Summarize(true)
+		summary.Partitions, summary.Lost = whole.Partitions, whole.Lost
 	}
 	return []journal.Summary{summary}, nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"reflect"
 	"slices"
 
 	"kafka/internal/cluster"
@@ -42,7 +43,8 @@ func (s *Store) latest(
 		entries := lists.Filter(l.State.Runs, func(e *ledger.Entry) bool {
 			return e.Job == job && wanted(StateOf(e.Outcome))
 		})
-		loaded, err := s.load(ctx, home, lists.Map(entries, func(e *ledger.Entry) string { return e.ID })...)
+		ids := lists.Map(entries, func(e *ledger.Entry) string { return e.ID })
+		loaded, err := verified(s.load(ctx, home, ids...))
 		runs, problems = append(runs, loaded...), append(problems, err)
 	}
 	for _, run := range files {
@@ -112,33 +114,64 @@ func (s *Store) load(ctx context.Context, home journal.Home, ids ...string) (run
 	var problems []error
 	for _, stored := range found {
 		run, err := assemble(stored)
-		if err == nil && run.ClusterID != s.Topic.ClusterID {
-			err = errors.New("it is another cluster's")
+		if err != nil && stored.Unproven && !stored.IsUnfinished() {
+			continue
 		}
 		if err != nil {
 			problems = append(problems, fmt.Errorf("run %s cannot be read: %w", stored.ID, err))
 			continue
 		}
-		run.Home = home
+		run.Home, run.Sum, run.Unverified = home, stored.Sum, stored.Unproven
+		if stored.Unproven && !stored.Digested {
+			s.verifyByFile(run)
+		}
 		runs = append(runs, run)
 	}
 	return runs, errors.Join(problems...)
 }
 
+// verifyByFile lets the host that began a run stand in for its digest, as for a login that may write none.
+func (s *Store) verifyByFile(run *journal.Run) {
+	own, err := journal.Read(s.Dir, run.ID)
+	if err == nil && slices.EqualFunc(own.Moves, run.Moves, func(a, b journal.Move) bool {
+		return reflect.DeepEqual([]any{a.Source(), a.Target(), a.Stage, a.AcceptsLoss},
+			[]any{b.Source(), b.Target(), b.Stage, b.AcceptsLoss})
+	}) {
+		run.Unverified, run.Settings, run.Rates, run.Goal, run.Remedy = false, own.Settings, nil, own.Goal, own.Remedy
+	}
+}
+
+// Unverified is the refusal of a run that has no digest.
+func Unverified(run *journal.Run) error {
+	return fmt.Errorf("run %s is unverified: no login with rights on this cluster is known to have begun it as it is",
+		run.ID)
+}
+
+// verified returns the runs that may be acted on. The error names the unfinished ones among the others.
+func verified(runs []*journal.Run, unread error) ([]*journal.Run, error) {
+	problems := []error{unread}
+	for _, run := range runs {
+		if run.Unverified && run.State == journal.Unfinished {
+			problems = append(problems, Unverified(run))
+		}
+	}
+	return lists.Filter(runs, func(run *journal.Run) bool { return !run.Unverified }), errors.Join(problems...)
+}
+
 // Find returns the run with that id from the ledger that has it, or else from its file. It may find none.
 func (s *Store) Find(ctx context.Context, c *cluster.Cluster, id string) (*journal.Run, error) {
 	_, _ = s.readHost(ctx, c) // what is wrong with this run shows below
+	run, err := journal.Read(s.Dir, id)
 	for _, home := range slices.Backward(s.homes()) {
-		runs, err := s.load(ctx, home, id)
-		if err != nil {
-			return nil, err
+		runs, unread := s.load(ctx, home, id)
+		if unread != nil {
+			return nil, unread
 		}
-		if len(runs) > 0 {
+		if len(runs) > 0 && (!runs[0].Unverified || err != nil) {
 			s.showCancel(runs[0], c)
 			return runs[0], nil
 		}
 	}
-	run, err := journal.Read(s.Dir, id)
 	if errors.Is(err, fs.ErrNotExist) || (err == nil && run.Job != "") {
 		return nil, nil
 	}
@@ -149,9 +182,9 @@ func (s *Store) Find(ctx context.Context, c *cluster.Cluster, id string) (*journ
 	return run, nil
 }
 
-// InTopic returns runs from the topic, by id.
+// InTopic returns verified runs from the topic, by id.
 func (s *Store) InTopic(ctx context.Context, ids ...string) (map[string]*journal.Run, error) {
-	runs, err := s.load(ctx, journal.TopicLedger, ids...)
+	runs, err := verified(s.load(ctx, journal.TopicLedger, ids...))
 	byID := map[string]*journal.Run{}
 	for _, run := range runs {
 		byID[run.ID] = run
@@ -260,7 +293,8 @@ func (s *Store) LatestByHand(ctx context.Context, c *cluster.Cluster) (*journal.
 	entries, err := s.Topic.History(ctx)
 	for _, e := range slices.Backward(entries) {
 		h, t := headOf(e), tallyOf(e)
-		if e.Job == job && h.Undoes == "" && h.Remedy == nil && (e.IsUnfinished() || t.Left-t.InFlight < t.Moves) {
+		byHand := e.Job == job && h.Undoes == "" && h.Remedy == nil && !s.Topic.Proof(e).Unproven
+		if byHand && (e.IsUnfinished() || t.Left-t.InFlight < t.Moves) {
 			return s.Find(ctx, c, e.ID)
 		}
 	}

@@ -30,6 +30,10 @@ func Report(l *ledger.Ledger, e *ledger.Entry) cluster.Run {
 		Moves: t.Moves, Done: t.Done, Left: t.Left, Bytes: t.Bytes, CopiedBytes: t.CopiedBytes, SecondsLeft: -1,
 		Restart: rollOf(e), Remedy: headOf(e).Remedy, LetGo: claim.Left,
 	}
+	proof := l.Proof(e)
+	if st.Unverified = proof.Unproven; proof.Halted {
+		st.Queued, st.LetGo = false, true
+	}
 	if !dead {
 		st.Lapses = claim.Quiet.Add(ledger.Lapse)
 	}
@@ -73,11 +77,18 @@ func neglect(windows window.Set, now, heard time.Time) time.Duration {
 	return now.Sub(heard)
 }
 
-func recent(e *ledger.Entry) cluster.RecentRun {
+// recent takes the head's word where the run has used up less of a budget than that, since only the head has a digest.
+func recent(l *ledger.Ledger, e *ledger.Entry) cluster.RecentRun {
 	h, t := headOf(e), tallyOf(e)
+	if l.Proof(e).Unproven {
+		h.Remedy = nil
+	}
 	r := cluster.RecentRun{
 		ID: e.ID, Request: e.Request, State: string(StateOf(e.Outcome)), Remedy: h.Remedy, Undoes: h.Undoes,
-		Bytes: t.Bytes, Updated: e.Updated,
+		Bytes: max(t.Bytes, h.Bytes), Updated: e.Updated,
+	}
+	if e.Updated.Before(e.Started.Add(-Patience)) {
+		r.Updated = e.Started
 	}
 	switch {
 	case e.Cancel != nil && !e.Cancel.Withdrawn:
@@ -92,6 +103,7 @@ func recent(e *ledger.Entry) cluster.RecentRun {
 func summarize(l *ledger.Ledger, e *ledger.Entry) journal.Summary {
 	s, t := header(e, ledger.Terms{}).Summarize(false), tallyOf(e)
 	s.Moves, s.Done, s.Bytes, s.DoneBytes, s.Restart = t.Moves, t.Done, t.Bytes, t.DoneBytes, rollOf(e)
+	s.Lost = headOf(e).Lost
 	if e.Outcome != ledger.Cancelled {
 		s.InFlight = t.InFlight
 	}

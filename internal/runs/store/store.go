@@ -30,10 +30,10 @@ type Store struct {
 }
 
 // New returns the store over that topic and directory. With local, new runs keep out of the topic.
-func New(a admin.Admin, topic owntopic.Log, dir Dir, clusterID string, by ledger.Person, local bool) *Store {
-	inTopic := ledger.Ledger{Log: topic, Admin: a, Locks: dir, ClusterID: clusterID, By: by}
+func New(inTopic ledger.Ledger, dir Dir, local bool) *Store {
+	inTopic.Locks = dir
 	onHost := inTopic
-	onHost.Log = dir.Log()
+	onHost.Log, onHost.Book = dir.Log(), nil
 	return &Store{Topic: ledger.InTopic(inTopic, local), file: &onHost, Dir: dir}
 }
 
@@ -59,7 +59,13 @@ func (k withRuns) Observe(ctx context.Context, scope cluster.Scope) (*cluster.Cl
 // Show gives an observation what the topic said when it was last read.
 func (s *Store) Show(c *cluster.Cluster) {
 	t := s.Topic
-	c.Runs, c.Ledger = nil, cluster.Ledger{Now: t.State.Now, Epoch: t.State.Epoch, Turn: t.State.Turn, Notes: t.Notes()}
+	c.Runs = nil
+	c.Ledger = cluster.Ledger{Now: t.Time(), Epoch: t.State.Epoch, Turn: t.State.Turn}
+	c.Ledger.AwaitsDigests = t.Book != nil && t.Book.Unread == nil && !t.Book.Enforced()
+	c.Ledger.Notes, c.Ledger.Unproven = t.Notes()
+	if t.Unread == nil {
+		c.Ledger.Suspects = t.Suspects()
+	}
 	if !errors.Is(t.Unread, cluster.ErrDenied) {
 		c.RunsUnread = t.Unread
 	}
@@ -70,7 +76,7 @@ func (s *Store) Show(c *cluster.Cluster) {
 	}
 	for _, e := range t.State.Runs {
 		if e.Job == job {
-			c.Ledger.Recent = append(c.Ledger.Recent, recent(e))
+			c.Ledger.Recent = append(c.Ledger.Recent, recent(t.Ledger, e))
 		}
 	}
 	marks.Show(c)

@@ -48,7 +48,8 @@ func (w *world) must(err error) {
 
 // newHost returns the store of a host with an empty state directory, and what that observes.
 func (w *world) newHost(clusterID string) (*Store, *cluster.Cluster) {
-	s := New(w.Admin(), w.topic.For(w.Actor), new(sim.StateDir).For(w.Actor), clusterID, ledger.Person{}, false)
+	s := New(ledger.Ledger{Log: w.topic.For(w.Actor), Admin: w.Admin(), ClusterID: clusterID},
+		new(sim.StateDir).For(w.Actor), false)
 	c, err := s.Admin().Observe(ctx, cluster.Everything())
 	w.must(err)
 	return s, c

@@ -43,6 +43,7 @@ func (s *Store) CatchUp(ctx context.Context, c *cluster.Cluster) {
 	case t.Exists:
 		_ = t.Heed(ctx, c)
 		s.handOver(ctx, c)
+		t.Prune(ctx)
 	case len(marker.Runs(c)) == 0 && len(c.Moving()) == 0:
 		_ = t.Edit(ctx, marker.ForgetCancels(c))
 	}

@@ -37,6 +37,7 @@ type Simulation struct {
 	Unreadable string
 	// Outage is set while the controller is away.
 	Outage bool
+	Quotas Quotas
 
 	// The test fails on a copy without a throttle if Throttled is set, and on a broker past a limit that is not 0.
 	Throttled bool
@@ -206,7 +207,8 @@ type Actor struct {
 	Fragility float64
 	Ended     bool
 	// Reads, unless 0, is the one broker that it asks for what any broker can tell.
-	Reads int32
+	Reads  int32
+	Rights Rights
 
 	number  int
 	wake    time.Time

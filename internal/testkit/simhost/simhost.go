@@ -21,6 +21,7 @@ import (
 	"kafka/internal/runs/undo"
 	"kafka/internal/runs/verify"
 	"kafka/internal/testkit/sim"
+	"kafka/internal/trust"
 )
 
 // Host is one machine. All have the same name, which therefore proves nothing.
@@ -32,6 +33,8 @@ type Host struct {
 	Skew         time.Duration
 	// Local keeps new runs out of the topic.
 	Local bool
+	// Rights are those of its login on the cluster.
+	Rights sim.Rights
 	// Chill is the chance that a process freezes after any request, and Fragility that it dies around one.
 	Chill, Fragility float64
 }
@@ -58,16 +61,21 @@ func (h *Host) Start(work func(context.Context, *runs.Session, *Process) error) 
 	ctx, interrupt := context.WithCancel(context.Background())
 	p := &Process{Host: h, Interrupt: interrupt, Err: sim.ErrUnreachable}
 	p.Actor = h.Sim.Spawn(0, func(a *sim.Actor) {
-		a.Fragility = h.Fragility
+		a.Fragility, a.Rights = h.Fragility, h.Rights
 		dir, world := h.Dir.For(a), seams{p}
 		defer dir.Unlock()
-		kept := store.New(admin.Admin{Kafka: world, Clock: world}, chilledLog{h.Runs.For(a), p}, dir, sim.ClusterID,
-			ledger.Person{Host: "localhost", User: "ops"}, h.Local)
+		book := &trust.Book{Quotas: world, Clock: world}
+		kept := store.New(ledger.Ledger{
+			Log: chilledLog{h.Runs.For(a), p}, Admin: admin.Admin{Kafka: world, Clock: world}, Book: book,
+			ClusterID: sim.ClusterID, By: ledger.Person{Host: "localhost", User: "ops"},
+		}, dir, h.Local)
 		s := &runs.Session{
 			Admin: kept.Admin(), Console: world, CheckAccess: a.CheckAccess, Runs: kept, Policies: &policies.Source{},
 		}
 		if h.Policy != nil {
-			s.Policies = &policies.Source{Log: h.Policy.For(a), Files: dir, Warn: world.Warn}
+			s.Policies = policies.In(policies.Source{
+				Log: h.Policy.For(a), Admin: s.Admin, Book: book, ClusterID: sim.ClusterID, Files: dir, Warn: world.Warn,
+			})
 		}
 		p.Err = work(ctx, s, p)
 		a.Log("exit %d: %v", exit.Code(p.Err), p.Err)
@@ -152,6 +160,11 @@ func (p seams) Elect(ctx context.Context, partitions []cluster.TopicPartition) c
 		defer p.breathe()
 	}
 	return p.Actor.Elect(ctx, partitions)
+}
+
+func (p seams) WriteQuotas(ctx context.Context, quotas []cluster.Quota, validateOnly bool) error {
+	defer p.breathe()
+	return p.Actor.WriteQuotas(ctx, quotas, validateOnly)
 }
 
 type chilledLog struct {
