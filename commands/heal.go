@@ -41,6 +41,7 @@ Examples:
 			console.SwitchFlag("", "quiet", "print nothing unless it acted or needs a person", "q"),
 			console.TextFlag("", "snooze", "hold back every host's healer for `DURATION`; 0 ends that"),
 			console.SwitchFlag("", "confirm", "show what is stored with no digest, or was erased, and vouch for it"),
+			yesFlag(""),
 			console.SwitchFlag("", "trust-topics", "obey our topics on a cluster that cannot keep digests"),
 			console.PolicyFlag(""),
 			console.PresetFlag("", "min-free", "`PERCENT` of a disk to keep free", "20"),

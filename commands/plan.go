@@ -62,7 +62,12 @@ func (a *app) plan(c *cli.Context) error {
 
 func (a *app) clusterToPlan(c *cli.Context, traffic bool) (name string, state *cluster.Cluster, err error) {
 	if !c.IsSet("snapshot") {
-		return a.survey(c, traffic)
+		err = a.InSession(c, func(s *runs.Session) error {
+			name = s.Name
+			state, err = s.SurveyToPlan(c.Context, traffic)
+			return err
+		})
+		return name, state, err
 	}
 	standIn, err := a.StandIn(c)
 	if err != nil {

@@ -27,6 +27,7 @@ Examples:
   kafka release 4,5 --dry-run`,
 		Flags: []cli.Flag{
 			console.SwitchFlag("", "dry-run", "say what would be released, and change nothing"),
+			yesFlag(""),
 		},
 		Action: a.release,
 	}

@@ -82,7 +82,7 @@ func BenchmarkTopicOfRuns(b *testing.B) {
 			}
 		}
 	}
-	row("six paced moves, the local way", costs["local"])
+	row("six paced moves, kept on the host", costs["local"])
 	row("six paced moves, in the topic", costs["cluster"])
 	fmt.Print(table)
 }

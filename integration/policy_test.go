@@ -135,10 +135,12 @@ func (s *secureCluster) testPolicyACLs(t *testing.T) {
 
 	grant()
 	sh.kafka("policy", "apply", file, "--yes").wantWords("needs the ACL Create on topic " + policyTopic)
-	grant(acl{kmsg.ACLOperationCreate, true})
+	grant(acl{kmsg.ACLOperationCreate, true}, readClusterConfigs)
+	sh.kafka("policy", "apply", file, "--yes").wantWords("nothing changed", "needs the ACL AlterConfigs on the cluster")
+	grant(acl{kmsg.ACLOperationCreate, true}, setClusterConfigs)
 	sh.kafka("policy", "apply", file, "--yes").wantWords("needs the ACL Write on topic " + policyTopic)
 	sh.kafka("plan").wantCode(0) // the topic is there, but empty
-	grant(acl{kmsg.ACLOperationWrite, true})
+	grant(acl{kmsg.ACLOperationWrite, true}, setClusterConfigs)
 	sh.kafka("policy", "apply", file, "--yes").wantCode(0)
 
 	sh.kafka("plan").wantCode(1).wantWords("needs the ACL Read on topic "+policyTopic, "--policy FILE")

@@ -23,6 +23,7 @@ func TestSecureCluster(t *testing.T) {
 	t.Run("least ACLs", s.testLeastACLs)
 	t.Run("groups without an ACL", s.testGroupsWithoutAnACL)
 	t.Run("the policy's ACLs", s.testPolicyACLs)
+	t.Run("a forger", s.testForger)
 	t.Run("MSK IAM", s.testIAM)
 }
 

@@ -197,6 +197,7 @@ func (c *testCluster) reset() {
 		}
 		return same("topics", topics, []string{})
 	})
+	c.dropDigests()
 	deleted := time.Now()
 	eventually(c.t, func() error {
 		left := c.replicasOnDisk()

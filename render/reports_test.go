@@ -13,6 +13,7 @@ import (
 	"kafka/internal/health/diskusage"
 	"kafka/internal/load/latency"
 	"kafka/internal/placement/preflight"
+	"kafka/internal/runs/journal"
 	"kafka/internal/testkit/sketch"
 )
 
@@ -129,5 +130,18 @@ func BenchmarkDiskUsageOf600000Replicas(b *testing.B) {
 				DiskUsage(NewTerminal(io.Discard), NewTerminal(io.Discard), diskusage.Take(c, diskusage.Query{By: by}))
 			}
 		})
+	}
+}
+
+func TestARunThatGaveUpRecordsNamesThemAndOffersNoUndo(t *testing.T) {
+	summary := journal.Summary{ID: "r", State: journal.Finished, Moves: 1, Done: 1, Lost: []string{"orders-3"}}
+	for _, print := range []func(Terminal){
+		func(t Terminal) { RunResult(t, summary) }, func(t Terminal) { RunDetail(t, summary, false) },
+	} {
+		var text strings.Builder
+		if print(Terminal{W: &text}); !strings.Contains(text.String(), "orders-3") ||
+			strings.Contains(text.String(), "To undo") {
+			t.Errorf("got %s", &text)
+		}
 	}
 }

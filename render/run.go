@@ -113,6 +113,9 @@ func RunDetail(t Terminal, s journal.Summary, all bool) {
 	if s.Reason != "" {
 		t.field("Stopped", s.Reason)
 	}
+	if len(s.Lost) > 0 {
+		t.field("Emptied", strings.Join(s.Lost, ", ")+", whose records were given up")
+	}
 	t.line("")
 	header := []string{"PARTITION", "REPLICAS", "SIZE", "PHASE"}
 	shortTable(t, header, s.Partitions, all, func(m journal.MoveSummary) []string {

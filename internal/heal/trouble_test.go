@@ -121,3 +121,13 @@ func TestAFollowersFailedDiskCallsNobody(t *testing.T) {
 		s.RunFor(time.Second)
 	}
 }
+
+func TestPlacementRaisesAFactorToThePolicysAndLowersNone(t *testing.T) {
+	s := newSite(t, 1, 6, "")
+	thin := s.Add("thin", sim.MB, 0, 1, 2)
+	s.apply("topics: [{match: thin, replication_factor: 3}, {match: orders, replication_factor: 2}]\n" +
+		"heal: {placement: true}")
+	s.Want("the exit code", s.cron(minute, 10*minute), exit.NeedsPerson)
+	s.Want("the replicas of thin-0, and the copies", []int{len(thin.Replicas), s.copies()}, []int{3, 1})
+	s.wantWhole()
+}

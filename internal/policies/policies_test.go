@@ -196,6 +196,8 @@ func TestAPolicyAgainstTheCluster(t *testing.T) {
 		{"", "retired: 9", "", "p.yaml:1: retired names broker 9"},
 		{"", "topics:\n- {match: [vip, ordrs]}", "", `p.yaml:2: "ordrs" matches no topic; did you mean orders?`},
 		{"", "topics:\n- {match: \"*\"}\n- {match: vip}", "", "p.yaml:3: this rule applies to no topic"},
+		{"", "heal: {dead_brokers: {after: 0s, at_most: 1}}", "", "a broker that is just restarting"},
+		{"", "heal: {dead_brokers: {after: 1h, at_most: 4}}", "", "up to 4 of the 4 brokers"},
 		{"", "runs: {window: 22:00-06:00}", "", "names no zone"},
 		{"broker 5 rack=east down\n", "topics:\n- {match: vip, racks: {east: 3}}", "", ""},
 		{"broker 5 down\n", "topics:\n- {match: vip, racks: {north: 1}}", "", `no broker is in the rack "north"`},

@@ -5,8 +5,10 @@ import (
 	"testing"
 
 	"kafka/internal/exit"
+	"kafka/internal/planner"
 	"kafka/internal/runs"
 	"kafka/internal/testkit/sim"
+	"kafka/internal/testkit/simhost"
 	"kafka/internal/testkit/sketch"
 )
 
@@ -63,4 +65,19 @@ func TestEveryHostsHistoryGetsARunThatWasMadeInAnOutage(t *testing.T) {
 		s.host().rollBack().Exits(exit.OK, "Undoing")
 		s.Want("the last to move", s.Submitted[len(s.Submitted)-1], "other-0")
 	}
+}
+
+func TestEveryHostsHistorySaysWhatDataLossWasAccepted(t *testing.T) {
+	s := newSite(t, 1)
+	s.Add("lonely", sim.MB, 0, 5)
+	s.Fence(5)
+	s.host().reassign(func(job *runs.Job) {
+		job.Files, job.Words, job.Planning = nil, "--remove 5", planner.Options{Remove: []int32{5}, AcceptLoss: true}
+		job.Queue = true
+	}).Exits(exit.OK)
+	s.host().Start(func(ctx context.Context, session *runs.Session, _ *simhost.Process) error {
+		all, err := session.Runs.History(ctx, "")
+		s.Want("the run", []any{all[0].Request, all[0].Lost}, "[--remove 5 --accept-data-loss [lonely-0]]")
+		return err
+	}).Exits(exit.OK)
 }

@@ -73,15 +73,20 @@ func (s *Session) SurveyWithPolicy(ctx context.Context, traffic bool) (*cluster.
 	if err != nil {
 		return nil, err
 	}
-	if err := s.Policies.Load(ctx, c); err != nil || traffic || c.Policy == nil || c.Policy.Limits.Network == 0 {
+	return c, s.Policies.Load(ctx, c)
+}
+
+// SurveyToPlan is SurveyWithPolicy for a job that copies. The policy's limits.network binds only where there are rates,
+// so it reads those too. Should that fail, the preview says that the limit was not checked.
+func (s *Session) SurveyToPlan(ctx context.Context, traffic bool) (*cluster.Cluster, error) {
+	c, err := s.SurveyWithPolicy(ctx, traffic)
+	if err != nil || traffic || c.Policy == nil || c.Policy.Limits.Network == 0 {
 		return c, err
 	}
-	// The limit binds only where there are rates. Without them the preview says that it was not checked.
-	measured, err := s.Survey(ctx, true)
-	if err != nil {
-		return c, ctx.Err()
+	if measured, err := s.SurveyWithPolicy(ctx, true); err == nil {
+		return measured, nil
 	}
-	return measured, s.Policies.Load(ctx, measured)
+	return c, ctx.Err()
 }
 
 // WarnOfHiddenTopics says so if the observation leaves out topics that have logs.

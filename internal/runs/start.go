@@ -29,7 +29,11 @@ type Outcome struct {
 
 // Reassign carries on the unfinished run that the job asks for, or else previews the job, asks, and runs it.
 func (s *Session) Reassign(ctx context.Context, job Job) (Outcome, error) {
-	c, err := s.SurveyWithPolicy(ctx, job.Planning.Traffic)
+	survey := s.SurveyToPlan
+	if job.Resume || job.Planning.OnlyDemotes() {
+		survey = s.SurveyWithPolicy
+	}
+	c, err := survey(ctx, job.Planning.Traffic)
 	if err != nil {
 		return Outcome{}, err
 	}

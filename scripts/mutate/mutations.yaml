@@ -87,10 +87,10 @@
 
 - rule: The healer drops no replica
   file: internal/heal/plan.go
-  text: 'home.Factor < len(p.Target())'
+  text: 'len(a.Replicas) < len(p.Target())'
   becomes: 'false'
   package: ./internal/heal
-  run: TestCases/upkeep
+  run: TestNoRemedysPlan
 
 - rule: The healer holds back during a rolling restart
   file: internal/heal/restraint.go
@@ -154,3 +154,122 @@
   becomes: 'kmsg.IncrementalAlterConfigOpAppend'
   package: ./integration
   run: TestPartialFailureIsReported # on the fake cluster, so it starts no broker
+
+- rule: A policy counts only with its digest
+  file: internal/policies/record.go
+  text: 'v.flaw, v.Value = cluster.Forged, nil'
+  becomes: 'v.digest.Seq = r.Offset + 100'
+  package: ./internal/heal
+  run: TestAPolicyCountsOnly
+
+- rule: An old version cannot be replayed
+  file: internal/trust/book.go
+  text: '_ = b.Change(ctx, []Digest{d}, lists.Filter(b.Of(d.Subject), func(old Digest) bool { return old.Seq < d.Seq }))'
+  becomes: ''
+  package: ./internal/heal
+  run: TestARunThatAPersonStopped
+
+- rule: A note counts only with its digest
+  file: internal/ledger/proof.go
+  text: 'return found || subject == ""'
+  becomes: 'return found || true'
+  package: ./internal/heal
+  run: TestAForgerShortens
+
+- rule: A run counts only with its digest
+  file: internal/ledger/proof.go
+  text: 'Unproven: !found,'
+  becomes: 'Unproven: false,'
+  package: ./internal/heal
+  run: TestAForgedRunMovesNothing
+
+- rule: A holder sets no rate that has no digest
+  file: internal/ledger/notes.go
+  text: 't.Paused = t.Paused || unproven.Paused'
+  becomes: 't = unproven'
+  package: ./internal/heal
+  run: TestAForgedRate
+
+- rule: A run that has ended loses the digest that keeps it open
+  file: internal/ledger/proof.go
+  text: '_ = l.Book.Change(ctx, nil, doomed)'
+  becomes: '_ = doomed'
+  package: ./internal/heal
+  run: TestARunThatAPersonStopped.*/cancelled
+
+- rule: Another cluster's records count for nothing
+  file: internal/ledger/format.go
+  text: 'case s.isForeign(r.Cluster):'
+  becomes: 'case false:'
+  package: ./internal/heal
+  run: TestAnotherClustersTopics
+
+- rule: What has been erased calls a person
+  file: internal/heal/trust.go
+  text: 's.Flaw == cluster.Erased || s.Flaw == cluster.Inherited'
+  becomes: 's.Flaw == cluster.Inherited'
+  package: ./internal/heal
+  run: TestWhatHasBeenErased
+
+- rule: What predates digests awaits a person
+  file: internal/heal/trust.go
+  text: 's.Flaw == cluster.Erased || s.Flaw == cluster.Inherited'
+  becomes: 's.Flaw == cluster.Erased'
+  package: ./internal/heal
+  run: TestWhatPredatesDigests
+
+- rule: Without digests, the healer does not act beside an authorizer
+  file: internal/heal/trust.go
+  text: 'case book.HasAuthorizer(ctx):'
+  becomes: 'case false:'
+  package: ./internal/heal
+  run: TestWithNoDigests
+
+- rule: No remedy goes against a mark
+  file: internal/heal/plan.go
+  text: 'if mark.IsOpposedBy(c, a) &&'
+  becomes: 'if false && mark.IsOpposedBy(c, a) &&'
+  package: ./internal/heal
+  run: TestNoRemedysPlan
+
+- rule: A broker that someone has emptied is treated as marked
+  file: internal/marks/marks.go
+  text: 'if holds[id] == 0 && len(holds) > 0 {'
+  becomes: 'if holds[id] < 0 {'
+  package: ./internal/heal
+  run: TestABrokerThatAPersonEmptied.*/a_plan,_release
+
+- rule: The healer does not balance what a person has placed
+  file: internal/heal/balance.go
+  text: '.Placed(j.Cluster, j.Now)'
+  becomes: '.Placed(j.Cluster, j.Now)[:0]'
+  package: ./internal/heal
+  run: TestWhatAPersonPlaced
+
+- rule: A queued move respects a demotion
+  file: internal/runs/executor/demote.go
+  text: ' || (m.Status.Phase == journal.Queued && !m.Underway(p)) {'
+  becomes: ' {'
+  package: ./internal/heal
+  run: TestNoRunStands
+
+- rule: A broker that has just returned is on probation
+  file: internal/heal/probation.go
+  text: 'min(firstProbation<<s.Returns, longestProbation)'
+  becomes: '0'
+  package: ./internal/heal
+  run: TestABrokerThatReturnsLeads
+
+- rule: A broker that is recovering its logs is not rebuilt
+  file: internal/heal/deadbrokers.go
+  text: 'slices.Contains(q.Observers, id) ||'
+  becomes: ''
+  package: ./internal/heal
+  run: TestABrokerThatIsRecovering
+
+- rule: An offline partition calls a person at once
+  file: internal/heal/offline.go
+  text: 'len(offline) == 0 || !j.isOn()'
+  becomes: 'true'
+  package: ./internal/heal
+  run: TestAnOfflinePartition
