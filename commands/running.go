@@ -24,6 +24,7 @@ func paceFlags() []cli.Flag {
 		console.PresetFlag(in, "headroom", "`RATE` that auto adds to traffic", "50MB/s"),
 		console.TextFlag(in, "disk-throttle", "`RATE` between a broker's disks, or off"),
 		console.PresetFlag(in, "max-moves", "`N` moves at a time on a broker", "5"),
+		console.PresetFlag(in, "max-latency", "`DURATION` it may add to writes, or off", journal.DefaultMaxLatency.String()),
 	}
 }
 
@@ -54,6 +55,7 @@ func runningOptions(c *cli.Context) (runs.Options, error) {
 	s.Headroom = parsed(&flags, "headroom", units.ParseRate)
 	s.DiskRate = parsed(&flags, "disk-throttle", runs.ParseDiskRate)
 	s.MaxMoves = parsed(&flags, "max-moves", parseCount)
+	s.MaxLatencyMillis = parsed(&flags, "max-latency", units.ParseMaxLatency)
 	s.MinFree = parsed(&flags, "min-free", units.ParsePercent)
 	s.Detach, s.Forced = c.Bool("detach"), c.Bool("force")
 	if c.IsSet("window") {
@@ -63,11 +65,15 @@ func runningOptions(c *cli.Context) (runs.Options, error) {
 		return runs.Options{}, exit.Usage.Errorf(
 			"--detach submits everything now, so it cannot go with --queue or --window; give one or the other")
 	}
+	if s.Detach && c.IsSet("max-latency") && s.MaxLatencyMillis > 0 {
+		return runs.Options{}, exit.Usage.Errorf(
+			"--detach leaves nothing running that could keep to --max-latency; give one or the other")
+	}
 	return runs.Options{Settings: s, Queue: c.Bool("queue"), DryRun: c.Bool("dry-run"), Resume: c.Bool("resume"),
 		Given: runs.Given{
 			Throttle: c.IsSet("throttle"), Headroom: c.IsSet("headroom"), DiskRate: c.IsSet("disk-throttle"),
 			MaxMoves: c.IsSet("max-moves"), MinFree: c.IsSet("min-free"), Detach: c.IsSet("detach"),
-			Windows: c.IsSet("window"),
+			Windows: c.IsSet("window"), MaxLatency: c.IsSet("max-latency"),
 		}}, flags.err
 }
 

@@ -63,6 +63,14 @@ func TestRequestsDoNotGrowWithTopics(t *testing.T) {
 		few[clearing]["DescribeCluster"]++
 		few[clearing]["DescribeConfigs"] += 1 + 8 // the topic, and each broker
 	}
+	// How often status polls offsets depends on how quickly they come, up to a limit for its half second.
+	for _, counts := range []requestCounts{few["idle: status"], few["moving: status"], many["idle: status"],
+		many["moving: status"]} {
+		if counts["ListOffsets"] > 250 {
+			t.Errorf("status polled offsets %d times", counts["ListOffsets"])
+		}
+		delete(counts, "ListOffsets")
+	}
 	for command, counts := range many {
 		t.Log(command, counts)
 		if err := same(command+" with 1,000 topics", counts.work(), few[command].work()); err != nil {

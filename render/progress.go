@@ -35,6 +35,7 @@ func (p *Progress) Progress(r progress.Reading) {
 		figures = append(figures, r.Waiting)
 	default:
 		figures = append(figures, paceFigures(r.BytesPerSec, r.Left)...)
+		figures = append(figures, latencyFigures(r)...)
 	}
 	text := fmt.Sprintf("%3d%%  %s", int(fraction*100), strings.Join(figures, "  "))
 	if p.t.IsTTY {
@@ -55,6 +56,16 @@ func paceFigures(bytesPerSec int64, left time.Duration) (figures []string) {
 	}
 	if left >= 0 && left < progress.Never {
 		figures = append(figures, units.Duration(max(left, time.Second))+" left")
+	}
+	return figures
+}
+
+func latencyFigures(r progress.Reading) (figures []string) {
+	if r.Latency > 0 {
+		figures = append(figures, "writes "+units.Latency(r.Latency))
+	}
+	if len(r.SlowedFor) > 0 {
+		figures = append(figures, "slowed for "+units.Brokers(r.SlowedFor))
 	}
 	return figures
 }

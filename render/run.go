@@ -55,12 +55,22 @@ func RunResult(t Terminal, s journal.Summary) {
 		t.line("  to carry on:  kafka reassign --resume")
 		t.line("  to stop:      kafka cancel --all")
 	}
+	if s.WorstLatencyMillis > 0 {
+		t.say("The slowest write took %s.", worstLatency(s))
+	}
 	if len(s.Lost) > 0 {
 		t.paragraph("Data loss was accepted: ", red, "the run brings "+strings.Join(s.Lost, ", ")+
 			" back empty, and no rollback restores their records.")
 	} else if s.Done+s.InFlight > 0 && s.Undoes == "" {
 		t.line("To undo it: kafka rollback %s", Text(s.ID))
 	}
+}
+
+func worstLatency(s journal.Summary) string {
+	if s.WorstLatencyMillis == 0 {
+		return "-"
+	}
+	return units.Latency(time.Duration(s.WorstLatencyMillis) * time.Millisecond)
 }
 
 func retryCommand(s journal.Summary) string {
@@ -87,10 +97,11 @@ func History(t Terminal, runs []journal.Summary) {
 			if s.Restart != nil {
 				moved = fmt.Sprintf("%d/%d", len(s.Restart.Done), len(s.Restart.Nodes))
 			}
-			rows = append(rows, []string{s.ID, string(s.State), moved, units.Size(s.Bytes), s.User, s.Host, s.Request})
+			rows = append(rows,
+				[]string{s.ID, string(s.State), moved, units.Size(s.Bytes), worstLatency(s), s.User, s.Host, s.Request})
 		}
 		t.paragraph("Cluster ", bold, id)
-		fittedTable(t, []string{"RUN", "STATE", "MOVED", "SIZE", "USER", "HOST", "REQUEST"}, rows, 6)
+		fittedTable(t, []string{"RUN", "STATE", "MOVED", "SIZE", "LATENCY", "USER", "HOST", "REQUEST"}, rows, 7)
 		if len(runs) > 0 {
 			t.line("")
 		}
@@ -109,6 +120,9 @@ func RunDetail(t Terminal, s journal.Summary, all bool) {
 	}
 	if s.Standing != nil {
 		t.field("Holder", runHolder(s.Standing))
+	}
+	if s.WorstLatencyMillis > 0 {
+		t.field("Latency", "the slowest write took "+worstLatency(s))
 	}
 	if s.Reason != "" {
 		t.field("Stopped", s.Reason)

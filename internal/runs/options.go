@@ -32,7 +32,7 @@ type Options struct {
 }
 
 // Given has a switch for each setting that has a default.
-type Given struct{ Throttle, Headroom, DiskRate, MaxMoves, MinFree, Detach, Windows bool }
+type Given struct{ Throttle, Headroom, DiskRate, MaxMoves, MinFree, Detach, Windows, MaxLatency bool }
 
 // over returns the stored settings of a run, with the given ones in their place.
 func (o Options) over(s journal.Settings) journal.Settings {
@@ -47,6 +47,9 @@ func (o Options) over(s journal.Settings) journal.Settings {
 	}
 	if o.Given.MaxMoves {
 		s.MaxMoves = o.MaxMoves
+	}
+	if o.Given.MaxLatency {
+		s.MaxLatencyMillis = o.MaxLatencyMillis
 	}
 	if o.Given.MinFree {
 		s.MinFree = o.MinFree
@@ -75,6 +78,9 @@ func (o Options) under(p *policy.Policy) Options {
 	}
 	if p.Runs.MaxMoves > 0 && !o.Given.MaxMoves {
 		o.MaxMoves = p.Runs.MaxMoves
+	}
+	if text := p.Runs.MaxLatency; text != "" && !o.Given.MaxLatency {
+		o.MaxLatencyMillis, _ = units.ParseMaxLatency(text)
 	}
 	if !o.Given.Windows && !o.Detach {
 		// Where this host cannot name its zone, the run must fail on the text and not go without a window.

@@ -85,6 +85,7 @@ func (r Runs) object() object {
 	o.set("headroom", r.Headroom, r.Headroom != "")
 	o.set("disk_throttle", r.DiskThrottle, r.DiskThrottle != "")
 	o.set("max_moves", r.MaxMoves, r.MaxMoves > 0)
+	o.set("max_latency", r.MaxLatency, r.MaxLatency != "")
 	return o
 }
 

@@ -218,6 +218,7 @@ func (r *reader) runs(n *yaml.Node, runs *Runs) {
 		"headroom":      into(r, &runs.Headroom, rateFlag()),
 		"disk_throttle": into(r, &runs.DiskThrottle, rateFlag("auto", "off")),
 		"max_moves":     into(r, &runs.MaxMoves, parseCount),
+		"max_latency":   into(r, &runs.MaxLatency, latencyFlag),
 	})
 	if len(runs.Windows) > window.MaxWindows {
 		r.problem(n, "there are more windows than the limit of %d", window.MaxWindows)

@@ -64,6 +64,7 @@ type Runs struct {
 	Headroom     string
 	DiskThrottle string
 	MaxMoves     int
+	MaxLatency   string
 }
 
 // Heal says what may be mended unasked. False or nil is off.

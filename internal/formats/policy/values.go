@@ -109,6 +109,11 @@ func rateFlag(words ...string) func(string) (string, error) {
 	}
 }
 
+func latencyFlag(text string) (string, error) {
+	_, err := units.ParseMaxLatency(text)
+	return strings.ToLower(text), err
+}
+
 func percent(fraction float64) string {
 	return strings.TrimSuffix(strings.TrimRight(strconv.FormatFloat(fraction*100, 'f', 10, 64), "0"), ".") + "%"
 }

@@ -79,9 +79,10 @@ func (p *Probe) Watch(ctx context.Context, span time.Duration) error {
 	period = min(max(period, shortestPeriod), longestPeriod)
 	for end, left := p.cluster.Now().Add(span), span; left > 0; left = end.Sub(p.cluster.Now()) {
 		p.collect()
+		now := p.cluster.Now()
 		for _, query := range p.queries {
 			if _, waits := p.pending[query.Broker]; !waits {
-				p.pending[query.Broker] = poll{query, p.cluster.Now(), p.cluster.ReadEnds(ctx, query)}
+				p.pending[query.Broker] = poll{query, now, p.cluster.ReadEnds(ctx, query)}
 			}
 		}
 		if err := p.cluster.Sleep(ctx, min(period, left)); err != nil {

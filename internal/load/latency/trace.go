@@ -109,9 +109,9 @@ func (t *trace) read(since time.Time, unanswered map[int32]time.Duration) Readin
 		}
 	}
 	for _, log := range t.logs {
-		written := log.ends[log.leader]
+		written := log.ends[log.leader].uncommitted(log.watermarks, since.Add(-queueReach))
 		if times, known := timesOf(commitWaits(written, log.watermarks), since); known {
-			r.Commit[log.leader] = r.Commit[log.leader].worse(times)
+			r.Commit[log.leader] = r.Commit[log.leader].Worse(times)
 		}
 		for _, follower := range log.isr {
 			if follower == log.leader {
@@ -119,7 +119,7 @@ func (t *trace) read(since time.Time, unanswered map[int32]time.Duration) Readin
 			}
 			if times, known := timesOf(followWaits(written, log.ends[follower]), since); known {
 				pair := Pair{log.leader, follower}
-				r.Follow[pair] = r.Follow[pair].worse(times)
+				r.Follow[pair] = r.Follow[pair].Worse(times)
 			}
 		}
 	}

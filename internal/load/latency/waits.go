@@ -5,12 +5,13 @@ import (
 	"slices"
 	"sort"
 	"time"
-
-	"kafka/internal/lists"
 )
 
-// inFlight is how many requests a producer sends before it waits. A broker serves them one after the other.
-const inFlight = 5
+// InFlight is how many requests a producer sends before it waits. A broker serves them one after the other.
+const InFlight = 5
+
+// queueReach is how far before a reading's start the first of those requests is looked for.
+const queueReach = 4 * time.Second
 
 // Times sums up some waits. Polls are some time apart, so each is the least that it can have been.
 type Times struct {
@@ -19,10 +20,17 @@ type Times struct {
 	// Queued is the worst for a producer whose requests wait behind its own earlier ones. Through a stall that does
 	// not let up, it is several times Worst.
 	Queued time.Duration
+	// Pending is the share of the time in which some write was waiting, and Stalled that in which it went on
+	// waiting until the next poll, or for as long.
+	Pending, Stalled float64
 }
 
-func (t Times) worse(other Times) Times {
-	return Times{max(t.Median, other.Median), max(t.Worst, other.Worst), max(t.Queued, other.Queued)}
+// Worse returns the worse of each figure.
+func (t Times) Worse(other Times) Times {
+	return Times{
+		max(t.Median, other.Median), max(t.Worst, other.Worst), max(t.Queued, other.Queued),
+		max(t.Pending, other.Pending), max(t.Stalled, other.Stalled),
+	}
 }
 
 // point is an offset that was read at some moment between two times.
@@ -38,14 +46,23 @@ func (s series) since(t time.Time) series {
 	return s[sort.Search(len(s), func(i int) bool { return !s[i].answered.Before(t) }):]
 }
 
+// uncommitted returns the log ends from the first that the high watermark had not reached by some time.
+func (s series) uncommitted(watermarks series, t time.Time) series {
+	recent := len(s) - len(s.since(t))
+	if later := watermarks.since(t); len(later) > 0 {
+		return s[sort.Search(recent, func(i int) bool { return s[i].offset > later[0].offset }):]
+	}
+	return s[recent:]
+}
+
 func (s series) grows() bool { return len(s) > 0 && s[len(s)-1].offset > s[0].offset }
 
 // wait is how long what a leader had at one poll took to be reached.
 type wait struct {
 	begun  time.Time
 	length time.Duration
-	// outlasted says that a later poll found it still waiting.
-	outlasted bool
+	// pending says that it was not reached at the same poll, and outlasted that it was not at a later one.
+	pending, outlasted bool
 	// live says that something had been written since the poll before, or was waiting.
 	live bool
 }
@@ -78,7 +95,8 @@ func waits(written, reached series, between func(write, lastBehind point) time.D
 			next++
 		}
 		w := wait{begun: write.asked, length: between(write, write), live: i > 0 && write.offset > written[i-1].offset}
-		if next > 0 && reached[next-1].asked.After(write.answered) && reached[next-1].offset < write.offset {
+		w.pending = next > 0 && !reached[next-1].asked.Before(write.asked) && reached[next-1].offset < write.offset
+		if w.pending && reached[next-1].asked.After(write.answered) {
 			w.length, w.outlasted, w.live = between(write, reached[next-1]), true, true
 		}
 		all = append(all, w)
@@ -90,7 +108,11 @@ func waits(written, reached series, between func(write, lastBehind point) time.D
 func timesOf(all []wait, since time.Time) (t Times, known bool) {
 	type weighted struct{ length, weight time.Duration }
 	var samples []weighted
+	var total, pending, stalled time.Duration
 	for i, w := range all {
+		if length, end := queued(all[i:]); !end.Before(since) {
+			t.Queued = max(t.Queued, length)
+		}
 		if w.end().Before(since) {
 			continue
 		}
@@ -99,28 +121,37 @@ func timesOf(all []wait, since time.Time) (t Times, known bool) {
 		if i+1 < len(all) {
 			weight = all[i+1].begun.Sub(w.begun)
 		}
-		samples, known = append(samples, weighted{w.length, weight}), known || w.live
-		t.Worst, t.Queued = max(t.Worst, w.length), max(t.Queued, queued(all[i:]))
-	}
-	slices.SortFunc(samples, func(a, b weighted) int { return cmp.Compare(a.length, b.length) })
-	half := time.Duration(lists.Sum(samples, func(s weighted) int64 { return int64(s.weight) })) / 2
-	for _, s := range samples {
-		if t.Median, half = s.length, half-s.weight; half <= 0 {
-			break
+		if w.pending {
+			pending += weight
 		}
+		if w.outlasted || (w.pending && w.length > 2*shortestPeriod) {
+			stalled += weight
+		}
+		samples, total = append(samples, weighted{w.length, weight}), total+weight
+		t.Worst, known = max(t.Worst, w.length), known || w.live
+	}
+	t.Pending, t.Stalled = float64(pending)/float64(max(total, 1)), float64(stalled)/float64(max(total, 1))
+	slices.SortFunc(samples, func(a, b weighted) int { return cmp.Compare(a.length, b.length) })
+	for i, below := 0, time.Duration(0); i < len(samples) && below <= total/2; i++ {
+		t.Median, below = samples[i].length, below+samples[i].weight
 	}
 	return t, known
 }
 
-// queued returns how long the first wait takes together with those that follow it with no pause.
-func queued(all []wait) time.Duration {
-	begun, last := all[0].begun, all[0]
-	for range inFlight - 1 {
+// queued returns how long the first wait takes together with those that follow it with no pause, and when they end.
+// A time in which nothing was polled neither counts nor interrupts them.
+func queued(all []wait) (length time.Duration, end time.Time) {
+	last := all[0]
+	length = last.length
+	for n := 1; n < InFlight && last.outlasted; n++ {
 		all = all[sort.Search(len(all), func(i int) bool { return !all[i].begun.Before(last.end()) }):]
-		if !last.outlasted || len(all) == 0 || !all[0].outlasted || all[0].begun.Sub(last.end()) > 2*longestPeriod {
+		if len(all) > 1 && all[0].pending && !all[0].outlasted {
+			all = all[1:] // a write that just caught a fetch
+		}
+		if len(all) == 0 || !all[0].outlasted || all[0].begun.Sub(last.end()) > time.Second {
 			break
 		}
-		last = all[0]
+		length, last = length+min(all[0].begun.Sub(last.end()), shortestPeriod)+all[0].length, all[0]
 	}
-	return last.end().Sub(begun)
+	return length, last.end()
 }

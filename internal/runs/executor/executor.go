@@ -21,6 +21,7 @@ import (
 	"kafka/internal/exit"
 	"kafka/internal/formats/window"
 	"kafka/internal/lists"
+	"kafka/internal/load/latency"
 	"kafka/internal/runs/admin"
 	"kafka/internal/runs/journal"
 	"kafka/internal/runs/progress"
@@ -64,6 +65,7 @@ type Executor struct {
 	Impatient bool
 
 	pilot *pilot
+	probe *latency.Probe
 	// told holds the notices that still stand, and paused whether one of them said so.
 	told   map[string]string
 	paused bool
@@ -106,11 +108,11 @@ func (e *Executor) Execute(ctx context.Context, c *cluster.Cluster) error {
 		if ended || err != nil {
 			return err
 		}
-		rest := max(pause, restFactor*min(e.Now().Sub(began), 4*Poll))
+		least := restFactor * min(e.Now().Sub(began), 4*Poll)
 		if acted {
-			pause, rest = firstPause, firstPause
+			pause, least = firstPause, 0
 		}
-		if err := e.Sleep(ctx, rest); err != nil {
+		if err := e.rest(ctx, pause, least); err != nil {
 			return err
 		}
 	}
@@ -170,6 +172,7 @@ func (e *Executor) advance(ctx context.Context, c *cluster.Cluster) (acted, ende
 		return true, false, nil // reordering took time, so look again
 	}
 
+	e.measure(now, c)
 	next := e.pilot.decide(now, c)
 	reading := e.report(now, next)
 	if ended, err := e.conclude(ctx, next); ended || err != nil {

@@ -81,6 +81,7 @@ func Foresee(c *cluster.Cluster, plan []cluster.Assignment, impact preflight.Imp
 		f.Notes = append(f.Notes,
 			"other throttled moves share "+units.Brokers(slices.Compact(shared))+", and this run "+verb)
 	}
+	f.Notes = append(f.Notes, adviseFetchers(c, plan)...)
 	f.checkRates(impact, s)
 	if s.Detach && s.Throttle != journal.ThrottleOff {
 		f.checkLists(c, draft, plan)
@@ -107,6 +108,9 @@ func describePace(impact preflight.Impact, s journal.Settings, d time.Duration) 
 	}
 	if d != progress.Unknown {
 		pace += ": about " + units.Duration(max(d, time.Second))
+	}
+	if budget := s.LatencyBudget(); budget > 0 && impact.CopyBytes+impact.DirMoveBytes > harmlessBytes {
+		pace += ", slower if it adds " + units.Latency(budget) + " to writes"
 	}
 	return pace
 }

@@ -30,6 +30,7 @@ type operator struct {
 	header    journal.Run
 	events    []journal.Event
 	told      []string
+	readings  []progress.Reading
 	err       error
 	interrupt func()
 }
@@ -78,6 +79,7 @@ func (o *operator) Append(event journal.Event) {
 }
 
 func (o *operator) Progress(r progress.Reading) {
+	o.readings = append(o.readings, r)
 	if r.CopiedBytes < 0 || r.CopiedBytes > r.TotalBytes || r.Done > r.Total {
 		o.Complain("the progress bar reads %+v", r)
 	}

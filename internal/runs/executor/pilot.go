@@ -11,6 +11,8 @@ import (
 	"kafka/internal/formats/units"
 	"kafka/internal/formats/window"
 	"kafka/internal/lists"
+	"kafka/internal/load/latency"
+	"kafka/internal/runs/executor/steering"
 	"kafka/internal/runs/journal"
 	"kafka/internal/runs/marker"
 	"kafka/internal/runs/progress"
@@ -36,9 +38,13 @@ type pilot struct {
 	meter    traffic.Meter
 	lookout  lookout
 	governor governor
-	floors   map[diskKey]int64
-	history  progress.History
-	speed    progress.Speedometer
+	// helm is nil unless the run is steered by latency. times is what writes met until timed, for it.
+	helm             *steering.Helm
+	times            latency.Reading
+	timed, baselined time.Time
+	floors           map[diskKey]int64
+	history          progress.History
+	speed            progress.Speedometer
 	// measured is the latest rate at which the run was seen to copy.
 	measured int64
 	orders   journal.Orders
@@ -68,7 +74,7 @@ type step struct {
 
 func newPilot(run *journal.Run, now time.Time) *pilot {
 	s := &pilot{
-		run: run, trackers: make([]tracker, len(run.Moves)), begun: now, governor: newGovernor(),
+		run: run, trackers: make([]tracker, len(run.Moves)), begun: now, governor: newGovernor(), helm: newHelm(run),
 		floors: map[diskKey]int64{},
 		scope:  throttle.Scope{Topics: run.Topics(), Brokers: map[int32]bool{}},
 	}
@@ -88,7 +94,6 @@ func newPilot(run *journal.Run, now time.Time) *pilot {
 
 // decide returns the next step. track has seen c, and its updates are applied.
 func (s *pilot) decide(now time.Time, c *cluster.Cluster) step {
-	s.meter.Measure(now, c)
 	s.governor.recall(c)
 	ours := map[cluster.TopicPartition]bool{}
 	for i := range s.run.Moves {
@@ -101,6 +106,8 @@ func (s *pilot) decide(now time.Time, c *cluster.Cluster) step {
 	if !s.run.Settings.Detach {
 		next.paused = s.lookout.assess(now, c, ours)
 	}
+
+	ready := s.steer(now, c) && !s.isSampling(now)
 
 	draft := throttle.NewDraft(c)
 	held := draft.HeldByOthers(func(tp cluster.TopicPartition) bool { return ours[tp] })
@@ -115,7 +122,7 @@ func (s *pilot) decide(now time.Time, c *cluster.Cluster) step {
 			s.cover(i, draft, inUse)
 		}
 	}
-	if next.paused == "" && next.withheld == "" && !s.isSampling(now) {
+	if next.paused == "" && next.withheld == "" && ready {
 		next.starts, next.hindrances = s.schedule(now, c, draft)
 	}
 	for _, begin := range next.starts {
@@ -232,6 +239,7 @@ func (s *pilot) notices(now time.Time, st step) map[string]string {
 		notices[fmt.Sprint("headroom", n)] = "The headroom is " + units.Rate(s.run.Settings.Headroom>>n) +
 			" until other partitions have stayed in sync for a while."
 	}
+	s.latencyNotices(notices)
 	orHidden := ""
 	if st.observed.Configs.Denied != nil {
 		orHidden = ", or for one that this login cannot read"
@@ -309,6 +317,14 @@ func (s *pilot) reading(now time.Time, c *cluster.Cluster) progress.Reading {
 		r.TotalBytes, r.CopiedBytes = r.TotalBytes+total, r.CopiedBytes+total-left
 	}
 	least, _ := progress.Throttled(c, inFlight)
+	if s.helm != nil {
+		r.Latency, r.WorstLatency = s.helm.Latency()
+		r.WorstLatency = max(r.WorstLatency, s.run.WorstLatency)
+		s.run.WorstLatency = r.WorstLatency
+		if r.SlowedFor, _ = s.helm.Brokers(); s.helm.Hurries() && s.run.Settings.Throttle == journal.ThrottleAuto {
+			least = progress.Unknown // a rate that is on its way up says little
+		}
+	}
 	rate, asked := s.governor.operatorRate(knob{Broker: marker.AllBrokers, Side: throttle.Leader})
 	if !asked {
 		rate = s.run.Settings.CopyRate()

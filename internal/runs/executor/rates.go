@@ -36,6 +36,8 @@ type governor struct {
 	inUse    map[knob]bool
 	// displaced holds the rates of other people's moves that a fixed rate replaced.
 	displaced map[knob]int64
+	// lowered holds the rates that the latency keeps under the headroom.
+	lowered map[knob]bool
 	// written holds the rates that we set last, for brokers that hide them.
 	written map[int32]cluster.Settings
 }
@@ -43,7 +45,7 @@ type governor struct {
 func newGovernor() governor {
 	return governor{
 		pinned: map[knob]int64{}, familiar: map[setting]bool{}, displaced: map[knob]int64{},
-		written: map[int32]cluster.Settings{},
+		lowered: map[knob]bool{}, written: map[int32]cluster.Settings{},
 	}
 }
 
@@ -150,14 +152,14 @@ func (s *pilot) govern(c *cluster.Cluster, draft *throttle.Draft, inUse map[knob
 		case k.Side == throttle.Disk:
 			rate = s.run.Settings.DiskCopyRate()
 			if s.run.Settings.Throttle == journal.ThrottleAuto && s.run.Settings.DiskRate == 0 {
-				rate = autoRate(diskTraffic(c, k.Broker), rate>>s.lookout.halvings, current)
+				rate = s.autoRate(k, diskTraffic(c, k.Broker), current)
 			}
 		case s.run.Settings.Throttle != journal.ThrottleAuto:
 			rate = s.run.Settings.CopyRate()
 		case shared:
 			rate = current
 		default:
-			rate = autoRate(traffic[k.Side][k.Broker], s.run.Settings.Headroom>>s.lookout.halvings, current)
+			rate = s.autoRate(k, traffic[k.Side][k.Broker], current)
 		}
 		if rate == 0 {
 			delete(inUse, k)
@@ -180,14 +182,21 @@ func (s *pilot) govern(c *cluster.Cluster, draft *throttle.Draft, inUse map[knob
 	g.inUse = inUse
 }
 
-// autoRate is the traffic plus the headroom. It keeps the current rate while
+// autoRate is the traffic plus the headroom, or as much of that as writes allow. It keeps the current rate while
 // that is near, since each change is a record in the cluster's metadata log.
-func autoRate(traffic, headroom, current int64) int64 {
-	rate := traffic + max(headroom, 1)
-	if drift := max(rate-current, current-rate); current > 0 && drift <= headroom/5 {
+func (s *pilot) autoRate(k knob, traffic, current int64) int64 {
+	headroom := max(s.run.Settings.Headroom>>s.lookout.halvings, 1)
+	most := traffic + headroom
+	if rate := s.steered(k, traffic, current, most); rate < most {
+		s.governor.lowered[k] = true
+		return rate
+	}
+	lowered := s.governor.lowered[k]
+	delete(s.governor.lowered, k)
+	if current > 0 && !lowered && max(most-current, current-most) <= headroom/5 {
 		return current
 	}
-	return rate
+	return most
 }
 
 // diskTraffic is what producers add to the replicas that a broker is copying between its disks.

@@ -9,6 +9,7 @@ import (
 
 	"kafka/internal/cluster"
 	"kafka/internal/lists"
+	"kafka/internal/runs/executor/steering"
 	"kafka/internal/runs/journal"
 	"kafka/internal/runs/progress"
 	"kafka/internal/throttle"
@@ -52,6 +53,8 @@ type scheduler struct {
 	bulk int
 	// booked holds the bytes that each rate has yet to carry. It is nil unless the window will close.
 	booked map[knob]int64
+	// slots is nil unless the run is steered by latency.
+	slots  *steering.Slots
 	starts []start
 }
 
@@ -68,6 +71,9 @@ func (s *pilot) schedule(now time.Time, c *cluster.Cluster, draft *throttle.Draf
 		sc.booked = map[knob]int64{}
 		sc.book(inFlight)
 	}
+	if s.helm != nil {
+		sc.slots = s.helm.Slots()
+	}
 	sc.countInFlight()
 	var hindrances []hindrance
 	for _, i := range queue {
@@ -80,13 +86,13 @@ func (s *pilot) schedule(now time.Time, c *cluster.Cluster, draft *throttle.Draf
 
 // queue returns the moves that may start, in order: under-replicated ones, the least protected first; then
 // those of the broker with most left to copy, since it sets the run's length;
-// then the rest. Within each, small and quiet partitions go first.
+// then the rest. Within each, quiet fetcher threads go first, and then small and quiet partitions.
 func (s *pilot) queue(now time.Time) []int {
 	stage := s.currentStage()
 	busiest, _ := s.busiest()
 	type entry struct {
-		move, rank int
-		weight     int64
+		move, rank     int
+		thread, weight int64
 	}
 	var entries []entry
 	for i := range s.run.Moves {
@@ -103,10 +109,14 @@ func (s *pilot) queue(now time.Time) []int {
 		} else if slices.Contains(s.brokersOf(i), busiest) {
 			e.rank = 1
 		}
+		if s.helm != nil {
+			e.thread = s.helm.Rank(s.copiesLeft(i))
+		}
 		entries = append(entries, e)
 	}
-	slices.SortStableFunc(entries,
-		func(a, b entry) int { return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.weight, b.weight)) })
+	slices.SortStableFunc(entries, func(a, b entry) int {
+		return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.thread, b.thread), cmp.Compare(a.weight, b.weight))
+	})
 	return lists.Map(entries, func(e entry) int { return e.move })
 }
 
@@ -176,6 +186,7 @@ func (sc *scheduler) countInFlight() {
 	for i := range sc.run.Moves {
 		if p := sc.trackers[i].p; sc.run.Moves[i].Status.Phase == journal.Starting && p != nil && !p.Moving() {
 			sc.occupy(p, sc.brokersOf(i))
+			sc.slots.Reserve(sc.copiesLeft(i))
 			for _, replica := range sc.copiesLeft(i) {
 				sc.room.charge(replica.To, replica.Dir, replica.Left())
 			}
@@ -218,9 +229,10 @@ func (sc *scheduler) try(i int) (reason string, lacksRoom bool) {
 	if reason := sc.unavailable(p, brokers, sc.trackers[i].unseen(m)); reason != "" {
 		return reason, false
 	}
-	if !sc.hasSlot(p, brokers) {
-		if p.UnderReplicated() {
-			sc.occupy(p, brokers) // keep its place, or small moves would take each slot as it frees
+	if !sc.hasSlot(p, brokers) || (!p.Moving() && !sc.slots.Admit(copies)) {
+		if p.UnderReplicated() { // keep its place, or small moves would take each slot as it frees
+			sc.occupy(p, brokers)
+			sc.slots.Reserve(copies)
 		}
 		return "", false
 	}
@@ -252,6 +264,7 @@ func (sc *scheduler) try(i int) (reason string, lacksRoom bool) {
 		}
 	}
 	sc.book(copies)
+	sc.slots.Start(copies)
 	sc.occupy(p, brokers)
 	sc.starts = append(sc.starts, begin)
 	return "", false

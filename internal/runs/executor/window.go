@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"time"
 
 	"kafka/internal/runs/progress"
@@ -20,22 +21,24 @@ func (s *pilot) withheld() string {
 	return s.orders.Paused
 }
 
+// allowedRate is the most that the operator lets one side of a broker copy, or 0 for no limit.
+func (s *pilot) allowedRate(k knob) int64 {
+	if rate, asked := s.governor.operatorRate(k); asked {
+		return rate
+	}
+	if k.Side == throttle.Disk {
+		return s.run.Settings.DiskCopyRate()
+	}
+	return s.run.Settings.CopyRate()
+}
+
 // copyRate is the present rate of one side of a broker.
 // With no throttle it is the whole run's, or 0 until that is known.
 func (s *pilot) copyRate(k knob) int64 {
-	rate, asked := s.governor.operatorRate(k)
-	switch settings := s.run.Settings; {
-	case asked:
-		return rate
-	case k.Side == throttle.Disk:
-		rate = settings.DiskCopyRate()
-	default:
-		rate = settings.CopyRate()
+	if s.governor.lowered[k] && s.helm.Held(k) > 0 {
+		return s.helm.Held(k)
 	}
-	if rate == 0 {
-		return s.measured
-	}
-	return rate
+	return cmp.Or(s.allowedRate(k), s.measured)
 }
 
 // book counts copies against the time that the window has left.

@@ -139,6 +139,8 @@ type Run struct {
 	Marked  bool      `json:"-"`
 	Rates   Rates     `json:"-"`
 	Updated time.Time `json:"-"`
+	// WorstLatency is the longest that a write was seen to take while the run copied. 0 is unknown.
+	WorstLatency time.Duration `json:"-"`
 	// Home is where the run was read from.
 	Home Home `json:"-"`
 	// Unverified says that no login with rights on the cluster is known to have begun it as it is. Sum is the same

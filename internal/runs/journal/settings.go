@@ -1,5 +1,7 @@
 package journal
 
+import "time"
+
 // The ways to throttle.
 const (
 	ThrottleAuto  = "auto"
@@ -17,8 +19,27 @@ type Settings struct {
 	MinFree  float64 `json:"min_free"` // a fraction
 	Detach   bool    `json:"detach,omitempty"`
 	Forced   bool    `json:"forced,omitempty"`
+	// MaxLatencyMillis is 0 for the default, as in the runs of releases that lacked it, and LatencyOff for none.
+	MaxLatencyMillis int64 `json:"max_latency_ms,omitempty"`
 	// Windows are the hours in which moves may start, each with its zone. None means always.
 	Windows []string `json:"windows,omitempty"`
+}
+
+// The most that a run adds to the time of a write, unless told otherwise, and the setting for no limit.
+const (
+	DefaultMaxLatency = 250 * time.Millisecond
+	LatencyOff        = -1
+)
+
+// LatencyBudget returns the most that the run may add to the time of a write, or 0 if it is not steered by that.
+func (s Settings) LatencyBudget() time.Duration {
+	switch {
+	case s.Detach || s.MaxLatencyMillis < 0:
+		return 0
+	case s.MaxLatencyMillis == 0:
+		return DefaultMaxLatency
+	}
+	return time.Duration(s.MaxLatencyMillis) * time.Millisecond
 }
 
 // CopyRate returns the bytes per second that a broker is allowed for copying, or 0 for no limit.

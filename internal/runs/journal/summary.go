@@ -34,6 +34,8 @@ type Summary struct {
 	InFlight  int   `json:"in_flight"`
 	Bytes     int64 `json:"bytes"`
 	DoneBytes int64 `json:"done_bytes"`
+	// WorstLatencyMillis is the longest that a write with acks=all was seen to take while it copied. 0 is unknown.
+	WorstLatencyMillis int64 `json:"worst_latency_ms,omitempty"`
 
 	// Standing is set for an unfinished run in the cluster.
 	Standing *cluster.Standing `json:"standing,omitempty"`
@@ -63,7 +65,7 @@ func (r *Run) Summarize(withMoves bool) Summary {
 		ID: r.ID, ClusterID: r.ClusterID, State: r.State, Host: r.Host, User: r.User, Request: r.Request,
 		Undoes: r.Undoes, Remedy: r.Remedy,
 		Started: r.Started, Updated: r.Updated, Moves: len(r.Moves), Done: r.Count(Done),
-		Reason: r.Reason, Unmet: append([]string{}, r.Unmet...),
+		Reason: r.Reason, Unmet: append([]string{}, r.Unmet...), WorstLatencyMillis: r.WorstLatency.Milliseconds(),
 	}
 	for i := range r.Moves {
 		m := &r.Moves[i]

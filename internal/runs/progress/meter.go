@@ -15,6 +15,10 @@ type Reading struct {
 	Waiting, Why string
 	// Resting says that the run waits for its next window.
 	Resting bool
+	// Latency is the longest that a write took lately, and WorstLatency in the whole run. 0 is unknown.
+	Latency, WorstLatency time.Duration
+	// SlowedFor holds the brokers whose writes keep the run from going faster.
+	SlowedFor []int32
 }
 
 // Speedometer averages a growing total over the last minute. The zero value is ready.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"kafka/internal/cluster"
 	"kafka/internal/ledger"
@@ -53,6 +54,8 @@ type tally struct {
 	CopiedBytes int64 `json:"copied_bytes"`
 	// WorkSeconds is the time left without the closed hours, or -1.
 	WorkSeconds int64 `json:"work_seconds"`
+	// WorstLatencyMillis is the longest that a write was seen to take.
+	WorstLatencyMillis int64 `json:"worst_latency_ms,omitempty"`
 	// Opposed says that someone has cancelled a move of it.
 	Opposed bool `json:"opposed,omitempty"`
 	// Marked says that its marker was set, whose absence then means a cancel.
@@ -131,7 +134,7 @@ func count(run *journal.Run) tally {
 	return tally{
 		Moves: s.Moves, Done: s.Done, Left: run.Open(), InFlight: s.InFlight, Bytes: s.Bytes, DoneBytes: s.DoneBytes,
 		CopiedBytes: s.DoneBytes, WorkSeconds: -1, Opposed: slices.ContainsFunc(run.Moves, opposed), Marked: run.Marked,
-		Reason: run.Reason,
+		Reason: run.Reason, WorstLatencyMillis: s.WorstLatencyMillis,
 		// The last few tell how the run ended.
 		Unmet: lists.Map(run.Unmet[max(len(run.Unmet)-mostUnmet, 0):], func(note string) string {
 			return ledger.Clip(note, longestReason)
@@ -150,6 +153,7 @@ func header(e *ledger.Entry, terms ledger.Terms) *journal.Run {
 		Version: journal.Version, ID: e.ID, ClusterID: h.ClusterID, Host: e.By.Host, User: e.By.User, Started: e.Started,
 		Request: e.Request, Key: h.Key, Undoes: h.Undoes, Remedy: h.Remedy, Settings: s.Settings, Rates: s.Rates,
 		Unmet: t.Unmet, Shared: true, State: StateOf(e.Outcome), Reason: t.Reason, Marked: t.Marked, Updated: e.Updated,
+		WorstLatency: time.Duration(max(t.WorstLatencyMillis, 0)) * time.Millisecond,
 	}
 	if e.Cancel != nil {
 		run.Reason = cmp.Or(e.Cancel.Reason, run.Reason)

@@ -39,8 +39,13 @@ func (s *Simulation) pass() {
 	copying := false
 	for _, p := range s.Partitions {
 		p.past = [2]metadata{p.metadata(), p.past[0]}
-		p.SizeBytes += perTick(p.BytesInPerSec)
+		if s.network == nil {
+			p.SizeBytes += perTick(p.BytesInPerSec)
+		}
 		copying = copying || p.Copying()
+	}
+	if s.network != nil {
+		s.findThreads()
 	}
 	if !copying {
 		return
@@ -49,7 +54,7 @@ func (s *Simulation) pass() {
 	for _, p := range s.Partitions {
 		bare := false
 		for id := range p.copies {
-			if p.copies[id].lagging {
+			if p.copies[id].lagging && s.network == nil {
 				bare = s.fetch(p, int32(id)) || bare
 			}
 			if p.copies[id].future != "" {

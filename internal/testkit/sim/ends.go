@@ -17,7 +17,7 @@ func (a *Actor) ReadEnds(_ context.Context, query cluster.EndsQuery) <-chan clus
 			ends.LogEnds = append(ends.LogEnds, a.logEnd(a.Find(tp), query.Broker))
 		}
 		for _, tp := range query.Led {
-			ends.HighWatermarks = append(ends.HighWatermarks, a.logEnd(a.Find(tp), query.Broker))
+			ends.HighWatermarks = append(ends.HighWatermarks, a.highWatermark(a.Find(tp)))
 		}
 	}
 	answer <- ends
@@ -28,5 +28,20 @@ func (s *Simulation) logEnd(p *Partition, broker int32) int64 {
 	if p == nil || p.copies[broker].dir == "" {
 		return cluster.Unknown
 	}
-	return max(p.SizeBytes-p.copies[broker].behind, 0)
+	behind := p.copies[broker].behind
+	if s.network == nil && broker != p.Leader {
+		behind += int64(float64(p.BytesInPerSec) * s.Broker(broker).Slowness.Seconds())
+	}
+	return max(p.SizeBytes-behind, 0)
+}
+
+func (s *Simulation) highWatermark(p *Partition) int64 {
+	if p == nil {
+		return cluster.Unknown
+	}
+	mark := p.SizeBytes
+	for _, id := range p.ISR {
+		mark = min(mark, s.logEnd(p, id))
+	}
+	return mark
 }

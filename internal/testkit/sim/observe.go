@@ -89,6 +89,7 @@ func (s *Simulation) view(scope cluster.Scope, asked *Broker, trailing bool) *cl
 
 func (s *Simulation) viewBroker(b *Broker, withLogs bool) cluster.Broker {
 	shown := cluster.Broker{ID: b.ID, Rack: b.Rack, Address: nodeAddress(b.ID), Down: b.Fenced}
+	shown.Replication.Fetchers = b.Fetchers
 	if withLogs && b.Dead && !b.Fenced {
 		shown.LogDirsError = "refused"
 	}

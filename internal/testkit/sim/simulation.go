@@ -54,6 +54,7 @@ type Simulation struct {
 	clock, ticked time.Time
 	stored        map[cluster.Resource]*config
 	lanes         [][2]lane // by broker id
+	network       *network  // or nil
 	actors        []*Actor
 	spawned       int
 	topicsMade    int
@@ -155,8 +156,10 @@ func (s *Simulation) RunUntil(what string, done func() bool) {
 
 func (s *Simulation) advance(to time.Time) {
 	for s.clock = to; !s.ticked.Add(Tick).After(to); {
+		s.carry(s.ticked.Add(Tick))
 		s.pass()
 	}
+	s.carry(to)
 }
 
 // RunFor lets time pass.

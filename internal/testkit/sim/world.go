@@ -30,6 +30,11 @@ type Broker struct {
 	Failed []string
 	// Lateness is how long it takes to apply a config under ZooKeeper.
 	Lateness time.Duration
+	// Slowness is how long it takes over each fetch as a follower, which writes then wait for.
+	Slowness time.Duration
+	// Sends and Receives are its link's bytes per second, and Fetchers its threads for each leader, under UseLinks.
+	Sends, Receives int64
+	Fetchers        int
 
 	// preferredDir remembers where a replica that has not arrived should go.
 	preferredDir map[cluster.TopicPartition]string

@@ -1,0 +1,67 @@
+package steering
+
+import (
+	"math"
+	"time"
+
+	"kafka/internal/load/latency"
+)
+
+const (
+	// gaugeMemory is how long it takes until a measurement counts for a third.
+	gaugeMemory = 6 * time.Second
+	// doubt is added to the time that writes waited, so that the first few fetches cannot promise much.
+	doubt = 50 * time.Millisecond
+	// unseen is how much of a stall passes before a poll has found a write that outlasts the next poll.
+	unseen = 40 * time.Millisecond
+)
+
+// gauge tells how long one round of fetches keeps writes waiting, from the share of the time in which they wait.
+// Unlike the length of the stalls, that shows also where each is shorter than the time between two polls.
+type gauge struct {
+	// All fade with age. rounds are fetches of one thread, and the rest is in seconds.
+	bytes, rounds, seconds, pending, stalled, longest float64
+}
+
+func (g *gauge) add(s sight, baseline latency.Times) {
+	seconds := s.span.Seconds()
+	fade, rounds := math.Exp(-seconds/gaugeMemory.Seconds()), s.copied/s.round()
+	stalled := beyond(s.times.Stalled, baseline.Stalled)
+	pending := 2 * stalled // of a busy partition some write is always pending, so that says nothing
+	if baseline.Pending < 0.6 {
+		pending = beyond(s.times.Pending, baseline.Pending)
+	}
+	g.bytes, g.rounds, g.seconds = fade*g.bytes+s.copied, fade*g.rounds+rounds, fade*g.seconds+seconds
+	g.pending, g.stalled = fade*g.pending+pending*seconds, fade*g.stalled+stalled*seconds
+	g.longest = max(fade*g.longest, s.times.Worst.Seconds())
+}
+
+// beyond returns the part of the baseline's free time that a share takes up. It is below 0 for a quieter moment.
+func beyond(share, baseline float64) float64 {
+	return max((share-baseline)/max(1-baseline, 0.4), -0.15)
+}
+
+// busy returns the seconds for which the rounds kept writes waiting. Noise can only add to each of its measures.
+func (g *gauge) busy() float64 {
+	missed := g.rounds * unseen.Seconds()
+	return max(min(g.pending, g.stalled+missed, g.rounds*g.longest+missed), 0) + doubt.Seconds()
+}
+
+// capacity is the bytes per second at which writes would never stop waiting.
+func (g *gauge) capacity() float64 { return g.bytes / g.busy() }
+
+func (g *gauge) roundTime() time.Duration {
+	return time.Duration(g.busy() / max(g.rounds, 1) * float64(time.Second))
+}
+
+func (g *gauge) speed() float64 { return g.bytes / max(g.seconds, trial.Seconds()) }
+
+// neverRests reports whether some write has been waiting all the time, or for much longer than the rounds explain.
+func (g *gauge) neverRests() bool {
+	return g.seconds > gaugeMemory.Seconds()/2 && g.pending > min(0.95*g.seconds, max(1.3*g.busy(), 0.7*g.seconds))
+}
+
+// saturated is a gauge that has seen one second of rounds with no pause.
+func saturated(s sight, longest time.Duration) gauge {
+	return gauge{bytes: s.speed, rounds: s.speed / s.round(), seconds: 1, pending: 1, stalled: 1, longest: longest.Seconds()}
+}

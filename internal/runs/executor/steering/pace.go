@@ -1,0 +1,258 @@
+package steering
+
+import (
+	"math"
+	"time"
+
+	"kafka/internal/load/latency"
+)
+
+const (
+	// trial is the least time for which a pace is watched before it is raised. Without writes to time it is longer.
+	trial      = 500 * time.Millisecond
+	blindTrial = 2 * time.Second
+	mostGrowth = 4
+	// Duty is the share of the time for which a copy keeps writes waiting. In the rest, producers empty their queues.
+	// Under the least, stalls would only be rarer, and no shorter. At the full one, the queues stay.
+	leastDuty, firstDuty, mostDuty, fullDuty = 0.6, 0.63, 0.69, 0.77
+	// It gains dutyCreep in a second in which writes use none of the budget, and loses dutyStep when they are hurt.
+	dutyCreep, dutyStep, quickDuty = 0.002, 0.01, 0.07
+	// pileUp is how many rounds a write takes behind a copy that never pauses: two for each request of its producer.
+	pileUp = 2 * (latency.InFlight + 1)
+	cutTo  = 0.7
+	// Stalls that go on at this part of the flow are not its.
+	futilePart = 0.4
+	// The baseline is in doubt once writes have been hurt so often within seconds.
+	doubtfulHurts = 2.5
+	// recurs is how soon a stall must come again to be more than chance.
+	recurs = 20 * time.Second
+	// After a cut the flow gains half in the first patience, which doubles each time that this hurts again.
+	firstPatience, longestPatience = 30 * time.Second, 8 * time.Minute
+	// stuck is how long copies may stand still before another is let past them.
+	stuck = 30 * time.Second
+
+	unlimited = math.MaxInt32
+)
+
+// pace is how fast one side of one broker may copy.
+type pace struct {
+	// flow is in bytes per second. copies is how many may run at once, and perThread on a thread with live traffic.
+	flow              float64
+	copies, perThread int
+	// paced says that the flow is under the limit, and held that writes keep it there.
+	paced, held bool
+
+	baseline baseline
+	gauge    gauge
+	duty     float64
+	// proven is set once writes have shared a thread with a copy. Until then, all that is known is its fastest
+	// speed, and whether that is so low that they would pile up behind it.
+	proven, slowLink bool
+	fastest          float64
+
+	// The trial of the present pace began at since. Until then, what is seen is left over from the last.
+	since  time.Time
+	seen   latency.Times
+	known  bool
+	copied float64
+
+	// hurt is when writes last took too long, and hurts how often they have, fading with age.
+	hurt     time.Time
+	hurts    float64
+	retreat  retreat
+	patience time.Duration
+}
+
+// retreat is a series of cuts. The zero value is none.
+type retreat struct {
+	from, to float64
+	at       time.Time
+	worst    time.Duration
+}
+
+// sight is what one observation shows of one side of a broker.
+type sight struct {
+	times latency.Times
+	known bool
+	// copied is the bytes in the span since the last observation, and speed their rate over the last seconds.
+	span          time.Duration
+	copied, speed float64
+	// burst is that rate over a moment.
+	burst float64
+	// copies are in flight, sharing of them on the fullest thread that has live traffic.
+	copies, sharing int
+	// joins says that a copy with live writes is about to join the ISR.
+	joins bool
+	// excused says that its writes wait for a receiver that other senders keep busy.
+	excused bool
+	// fetch is the bytes of one partition in one response.
+	fetch float64
+	// The flow is of use between floor and limit, and has no effect where the rate is fixed.
+	floor, limit float64
+	fixed        bool
+	budget       time.Duration
+}
+
+// round is the bytes in one response of the fullest thread.
+func (s sight) round() float64 { return s.fetch * float64(max(s.sharing, 1)) }
+
+// steer adjusts the pace to one more observation.
+func (p *pace) steer(now time.Time, s sight) {
+	switch {
+	case p.baseline.pausing:
+		if p.baseline.watch(now, s) {
+			p.gauge = gauge{}
+			p.giveUp()
+		}
+		p.restart(now)
+	case (s.copies == 0 && s.copied == 0) || s.excused:
+		p.restart(now)
+	default:
+		p.measure(now, s)
+		if !now.Before(p.since) {
+			p.judge(now, s)
+		}
+	}
+	p.flow = max(p.flow, s.floor)
+	p.paced = p.flow < s.limit
+}
+
+func (p *pace) restart(since time.Time) {
+	p.since, p.seen, p.known, p.copied = since, latency.Times{}, false, 0
+}
+
+func (p *pace) measure(now time.Time, s sight) {
+	p.fastest = max(p.fastest, s.speed, s.burst)
+	p.slowLink = 2*pileUp*s.fetch > p.fastest*s.budget.Seconds()
+	// A flow that rose while no write waited behind it, as before a new broker joins its first ISR, has reached what
+	// its link carries.
+	if !p.proven && (s.joins || s.sharing > 0) && p.slowLink && p.gauge.rounds > 2 {
+		p.flow, p.copies, p.held = min(p.flow, p.duty*p.fastest), 1, true
+		p.restart(now.Add(trial))
+	}
+	if !p.proven && s.sharing > 0 {
+		p.proven, p.gauge = true, gauge{}
+	}
+	if s.known && s.copied == 0 {
+		p.baseline.lower(s.times)
+	}
+	if s.known {
+		p.gauge.add(s, p.baseline.Times)
+	}
+}
+
+func (p *pace) judge(now time.Time, s sight) {
+	p.seen, p.known, p.copied = p.seen.Worse(s.times), p.known || s.known, p.copied+s.copied
+	switch tried := now.Sub(p.since); {
+	case p.copied == 0 && s.speed == 0:
+		p.seen = latency.Times{}
+		if tried >= stuck {
+			p.copies, p.perThread, p.since = min(p.copies+1, unlimited), min(p.perThread+1, unlimited), now
+		}
+	case p.seen.Queued > p.baseline.Queued+max(s.budget, 2*p.gauge.roundTime()): // no rate makes a fetch shorter
+		p.backOff(now, s, p.seen.Queued > 2*p.seen.Worst)
+	case tried >= trial && p.leavesNoPause(s):
+		p.backOff(now, s, true)
+	case p.copied > 0 && (tried >= blindTrial || (p.known && tried >= trial)):
+		p.speedUp(now, s)
+	}
+	// A baseline that was raised is in doubt too, since it would hide what the run adds once the cause has gone.
+	inDoubt := (p.hurts > doubtfulHurts && now.Equal(p.hurt)) || p.gauge.neverRests() ||
+		(p.baseline.raised && now.Sub(p.baseline.measured) > forgetting)
+	if (p.held || p.baseline.raised) && !s.fixed && p.baseline.isDue(now, inDoubt) {
+		p.baseline.pause(now)
+		p.hurts = 0
+	}
+}
+
+// flowAt returns the flow that keeps writes waiting for some share of the time. Where rounds are so short that several
+// fit in the budget, the pauses can be shorter.
+func (p *pace) flowAt(duty float64, s sight) float64 {
+	if p.gauge.roundTime() < s.budget/latency.InFlight {
+		duty += quickDuty
+	}
+	return duty * p.gauge.capacity()
+}
+
+// leavesNoPause foresees the queues of producers from the share of the time in which writes wait. The probe sees
+// only the head of a queue, and misses much of it where it polls seldom.
+func (p *pace) leavesNoPause(s sight) bool {
+	return p.gauge.rounds > 2 && pileUp*p.gauge.roundTime() > s.budget && min(p.flow, s.speed) > p.flowAt(fullDuty, s)
+}
+
+func (p *pace) speedUp(now time.Time, s sight) {
+	tried, added := now.Sub(p.since), p.seen.Queued-p.baseline.Queued
+	if p.flow >= s.limit && added <= s.budget/4 {
+		p.copies = min(2*p.copies, unlimited)
+		if s.sharing > 0 {
+			p.perThread = min(2*p.perThread, unlimited)
+		}
+	}
+	unused := min(max(1-float64(added)/float64(s.budget), 0), 1)
+	p.duty = min(p.duty+dutyCreep*tried.Seconds()*unused, mostDuty)
+	flow := p.flowAt(p.duty, s)
+	if !p.known || 2*pileUp*p.gauge.roundTime() <= s.budget {
+		flow = mostGrowth * p.flow // it would do no harm even with no pause
+	}
+	// A rate that is left alone needs no writing. One that rose on too little evidence comes down before it hurts.
+	overshot := flow < 0.85*p.flow && p.proven && p.gauge.roundTime() > s.budget/latency.InFlight
+	if r := p.retreat; r.to > 0 {
+		waited := float64(now.Sub(r.at)) / float64(p.patience)
+		flow = min(flow, r.to*(1+waited*waited/2))
+	}
+	p.held = flow < 1.1*p.flow && p.flow < s.limit
+	if flow > 1.05*p.flow || overshot {
+		p.flow = min(flow, mostGrowth*p.flow)
+	}
+	p.flow = min(p.flow, beyondLimit*s.limit)
+	p.baseline.forget(p.seen.Queued, tried)
+	p.restart(now)
+}
+
+// backOff answers a trial in which writes took too long. queued says that they waited behind each other.
+func (p *pace) backOff(now time.Time, s sight, queued bool) {
+	wait, worst, again := p.seen.Queued, p.seen.Worst, now.Sub(p.hurt) < recurs
+	// What was seen may go on for as long again.
+	p.restart(now.Add(min(max(wait, trial), 2*time.Second)))
+	p.hurts, p.hurt = 1+p.hurts*math.Exp(-now.Sub(p.hurt).Seconds()/gaugeMemory.Seconds()), now
+	if !again && !queued {
+		return
+	}
+	if queued && s.speed < p.gauge.speed()/2 && p.flow > 2*s.speed && s.copied > 0 {
+		p.gauge = saturated(s, worst) // the link has slowed down
+	}
+	p.copies, p.perThread = max(min(p.copies, s.copies)/2, 1), max(min(p.perThread, s.sharing)/2, 1)
+	p.held = true
+	was := min(p.flow, max(p.gauge.speed(), s.speed, s.floor))
+	if p.gauge.roundTime() < s.budget/4 && was < p.gauge.capacity()/3 {
+		p.cut(now, s, was, wait)
+		return
+	}
+	// The fetches explain it, so the flow follows from the time that they take.
+	p.duty = max(min(p.duty, firstDuty)-dutyStep, leastDuty)
+	p.flow = min(p.flowAt(p.duty, s), 2*p.flow)
+}
+
+// cut answers stalls that are too long or too few to be the fetches. The copy may still cause them, as by filling a
+// disk's queue, and only less of it can tell.
+func (p *pace) cut(now time.Time, s sight, was float64, wait time.Duration) {
+	r := &p.retreat
+	if now.Sub(r.at) >= recurs {
+		*r = retreat{from: was}
+		p.patience = min(max(2*p.patience, firstPatience), longestPatience)
+	}
+	r.worst = max(r.worst, wait)
+	if r.to > 0 && (was < futilePart*r.from || was <= s.floor) && !s.fixed {
+		p.baseline.Queued, p.baseline.raised = r.worst, true
+		p.giveUp()
+		return
+	}
+	p.flow = max(cutTo*was, s.floor)
+	r.to, r.at = p.flow, now
+}
+
+// giveUp undoes the cuts, once the cause has proved to be elsewhere.
+func (p *pace) giveUp() {
+	p.flow = max(p.flow, p.retreat.from)
+	p.hurt, p.retreat, p.patience, p.held = time.Time{}, retreat{}, 0, false
+}

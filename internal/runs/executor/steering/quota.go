@@ -1,0 +1,88 @@
+package steering
+
+import "time"
+
+// A broker lets a throttled fetch pass while the mean of its last 11 seconds or so is under the rate. So a rate that
+// is raised at once releases ten seconds' worth at the link's full speed, and one that is lowered at once stops the
+// copy for seconds. Either pattern then repeats. To get an even flow, the rate must be that mean itself.
+
+// quota follows what one of a broker's rates has counted.
+type quota struct {
+	spans []span
+	// grant is the bytes per second that are meant to pass from the last span on.
+	grant float64
+	// steady says that a copy was under way then, with enough left to use the grant.
+	steady bool
+}
+
+// span is the time between two observations.
+type span struct {
+	from, to time.Time
+	// meant is what was granted, or what was counted where no copy was there to use more.
+	meant, counted, copied float64
+}
+
+// add notes a span, in which in-sync replicas also fetched so many bytes that count against the rate.
+func (q *quota) add(from, to time.Time, copied, inSync float64, window time.Duration) {
+	s := span{from: from, to: to, meant: copied + inSync, counted: copied + inSync, copied: copied}
+	if q.steady {
+		s.meant = q.grant * to.Sub(from).Seconds()
+	}
+	if s.meant+s.counted > 0 {
+		q.spans = append(q.spans, s)
+	}
+	for len(q.spans) > 0 && to.Sub(q.spans[0].to) > max(window+time.Second, speedSpan) {
+		q.spans = q.spans[1:]
+	}
+}
+
+// setGrant also withdraws what an earlier, higher grant left unused, which would otherwise pass first.
+func (q *quota) setGrant(grant float64) {
+	if grant < 0.9*q.grant {
+		for i := range q.spans {
+			q.spans[i].meant = q.spans[i].counted
+		}
+	}
+	q.grant = grant
+}
+
+// rate returns the mean that lets the grant pass until some time ahead. A leader's window is always full, since
+// every fetch counts in it, if only as nothing. A follower's begins with its first throttled fetch.
+func (q *quota) rate(now time.Time, ahead, window time.Duration, full bool) float64 {
+	end := now.Add(ahead)
+	start := end.Add(-window)
+	if !full && len(q.spans) == 0 {
+		start = now
+	} else if !full && q.spans[0].from.After(start) {
+		start = q.spans[0].from
+	}
+	bytes := q.grant*ahead.Seconds() + q.sum(start, func(s span) float64 { return s.meant })
+	return bytes / max(end.Sub(start), time.Second).Seconds()
+}
+
+// speedSpan is long enough for a few fetches on a slow link.
+const speedSpan = 2 * time.Second
+
+// speed returns the bytes per second that were copied lately.
+func (q *quota) speed(now time.Time) float64 {
+	if len(q.spans) == 0 {
+		return 0
+	}
+	over := min(speedSpan, max(now.Sub(q.spans[0].from), trial))
+	return q.sum(now.Add(-over), func(s span) float64 { return s.copied }) / over.Seconds()
+}
+
+// burst is speed over a time in which a flow that has just been raised already shows.
+func (q *quota) burst(now time.Time) float64 {
+	const over = 800 * time.Millisecond
+	return q.sum(now.Add(-over), func(s span) float64 { return s.copied }) / over.Seconds()
+}
+
+func (q *quota) sum(since time.Time, bytesOf func(span) float64) (bytes float64) {
+	for _, s := range q.spans {
+		if s.to.After(since) {
+			bytes += bytesOf(s) * min(s.to.Sub(since).Seconds()/s.to.Sub(s.from).Seconds(), 1)
+		}
+	}
+	return bytes
+}

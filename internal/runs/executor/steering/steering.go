@@ -1,0 +1,349 @@
+// Package steering decides how fast a run copies, from the time that live writes take. It does no I/O.
+//
+// A follower fetches a copy and its live partitions through the same thread, so a write waits for the copy's fetches.
+// Fewer copies at once make each such stall shorter, and a lower flow leaves pauses between them. Each side of each
+// broker has a pace of its own for both. It starts low, rises while writes are well, and is cut when they are not.
+package steering
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"kafka/internal/cluster"
+	"kafka/internal/lists"
+	"kafka/internal/load/latency"
+	"kafka/internal/runs/progress"
+	"kafka/internal/throttle"
+)
+
+const (
+	// Look is the time between observations while a rate is changing, or a copy is about to end.
+	Look = 250 * time.Millisecond
+	// startFetches is the first flow, in fetches a second.
+	startFetches = 2
+	// joinsWithin is how long before its end a copy is taken to be about to join the ISR.
+	joinsWithin = time.Second
+	// A flow may rise to this many times the limit, at which it has no effect.
+	beyondLimit = 16
+	// The floor is one part in so many of the limit, and for a partition that lacks a replica the second.
+	floorPart, repairFloorPart = 100, 10
+	leastFloor                 = 100_000
+	// The receivers' rates set the flow, more evenly than a sender's can. That has some slack, as a backstop.
+	senderSlack = 1.1
+	senderAhead = 3 * Look
+)
+
+type knob = progress.Knob
+
+// Helm steers one run. All that it knows can be lost, and is then learnt again.
+type Helm struct {
+	budget time.Duration
+	c      *cluster.Cluster
+	now    time.Time
+	// calm is what writes met before the first copy.
+	calm   latency.Reading
+	sides  map[knob]*side
+	copies []progress.Copy
+	// writes has the live bytes per second that each thread fetches for replicas in sync.
+	writes map[cluster.Fetcher]int64
+	live   map[int32]bool
+
+	// handOver is how long a copy takes to begin. awaited, unless nil, is one that is being timed since started.
+	handOver time.Duration
+	awaited  *progress.Copy
+	started  time.Time
+
+	recent [2]time.Duration
+	worst  time.Duration
+}
+
+// side is all that is known of one side of one broker.
+type side struct {
+	pace
+	quota
+	intake
+	// inSync is the live bytes per second that count against its rate, other than those of the copies.
+	inSync float64
+	// rated says that the last step set its rate by the flow, and changed is when that rate last had to change.
+	rated   bool
+	changed time.Time
+}
+
+// flowNow is 0 during a pause.
+func (s *side) flowNow() float64 {
+	if s.baseline.pausing {
+		return 0
+	}
+	return s.flow
+}
+
+// New returns a Helm that lets a run add so much to the time that a write takes.
+func New(budget time.Duration) *Helm {
+	return &Helm{budget: budget, sides: map[knob]*side{}, handOver: leastHandOver}
+}
+
+// Calm takes what writes meet with none of the run's copies.
+func (h *Helm) Calm(r latency.Reading) { h.calm = r }
+
+// Steer takes an observation with its traffic, and the waits since the last one. limit gives the most that a side
+// may copy in a second, whatever writes meet.
+func (h *Helm) Steer(now time.Time, c *cluster.Cluster, r latency.Reading, limit func(knob) int64) {
+	last, before := h.now, h.copies
+	h.c, h.now, h.copies = c, now, inFlight(c)
+	h.surveyWrites()
+	h.timeHandOver()
+	sights := h.sights(before)
+	for k := range sights {
+		h.side(k)
+	}
+	follows := followTimes(r)
+	for k, s := range h.sides {
+		seen := sights[k]
+		if !last.IsZero() && now.After(last) {
+			seen.span = now.Sub(last)
+			s.add(last, now, seen.copied, s.inSync*now.Sub(last).Seconds(), h.window(k))
+		}
+		seen.fixed = !s.rated
+		s.steady, s.inSync, s.rated = false, 0, false
+		seen.times, seen.known = timesAt(k, r, follows)
+		seen.speed, seen.limit, seen.budget, seen.fetch = s.speed(now), float64(limit(k)), h.budget, h.fetchBytes(k.Broker)
+		seen.burst = s.burst(now)
+		seen.floor = min(max(seen.limit/floorPart, seen.floor*seen.limit, leastFloor), seen.limit)
+		s.steer(now, seen)
+	}
+	if len(before) > 0 {
+		h.note(last, r)
+	}
+}
+
+// inFlight returns everyone's copies that can advance.
+func inFlight(c *cluster.Cluster) []progress.Copy {
+	return slices.DeleteFunc(progress.Copies(c.Moving()), func(replica progress.Copy) bool {
+		return !c.Answers(replica.From) || !c.Answers(replica.To)
+	})
+}
+
+func (h *Helm) surveyWrites() {
+	h.writes, h.live = map[cluster.Fetcher]int64{}, map[int32]bool{}
+	for i := range h.c.Partitions {
+		p := &h.c.Partitions[i]
+		if p.BytesInPerSec == 0 || cluster.IsOwnTopic(p.Topic) {
+			continue
+		}
+		for _, broker := range p.ISR {
+			if h.live[broker] = true; broker != p.Leader {
+				h.writes[h.c.FetcherOf(p, broker)] += p.BytesInPerSec
+			}
+		}
+	}
+}
+
+// sights measures each side's copies against those of the last observation. Its floors are shares of the limit.
+func (h *Helm) sights(before []progress.Copy) map[knob]sight {
+	type key struct {
+		cluster.TopicPartition
+		to          int32
+		betweenDirs bool
+	}
+	sights, copied, sharing := map[knob]sight{}, map[key]int64{}, map[cluster.Fetcher]int{}
+	for _, replica := range h.copies {
+		copied[key{replica.TopicPartition, replica.To, replica.BetweenDirs}] = replica.CopiedBytes
+		p := h.c.Partition(replica.TopicPartition)
+		thread, fetched := h.threadOf(replica)
+		if fetched && h.writes[thread] > 0 && replica.Left() > 0 {
+			sharing[thread]++
+		}
+		for _, k := range replica.Knobs() {
+			s := sights[k]
+			s.copies, s.sharing = s.copies+1, max(s.sharing, sharing[thread])
+			if to := h.sides[knob{Broker: replica.To, Side: throttle.Follower}]; to != nil && k.Side == throttle.Leader {
+				s.excused = s.excused || (to.narrow && to.senders > 1)
+			}
+			if p.UnderReplicated() {
+				s.floor = 1.0 / repairFloorPart
+			}
+			if side := h.sides[k]; side != nil && fetched && k.Side == throttle.Leader && p.BytesInPerSec > 0 {
+				s.joins = s.joins || float64(replica.Left()) < side.speed(h.now)*joinsWithin.Seconds()
+			}
+			sights[k] = s
+		}
+	}
+	for _, was := range before {
+		has, goesOn := copied[key{was.TopicPartition, was.To, was.BetweenDirs}]
+		if p := h.c.Partition(was.TopicPartition); !goesOn && p != nil && p.InSync(was.To) {
+			has = was.SizeBytes
+		}
+		for _, k := range was.Knobs() {
+			s := sights[k]
+			s.copied += float64(max(has-was.CopiedBytes, 0))
+			sights[k] = s
+		}
+	}
+	return sights
+}
+
+// threadOf reports false for a copy between log dirs, which no fetcher carries.
+func (h *Helm) threadOf(replica progress.Copy) (cluster.Fetcher, bool) {
+	if replica.BetweenDirs {
+		return cluster.Fetcher{}, false
+	}
+	return h.c.FetcherOf(h.c.Partition(replica.TopicPartition), replica.To), true
+}
+
+func (h *Helm) fetchBytes(broker int32) float64 { return float64(h.c.ReplicationOf(broker).FetchBytes) }
+
+// window is the mean length of a broker's quota window, which grows for a second and then drops its oldest sample.
+func (h *Helm) window(k knob) time.Duration {
+	return h.c.ReplicationOf(k.Broker).QuotaWindow + time.Second/2
+}
+
+// side starts gently where there are writes to hurt, and otherwise with no limit.
+func (h *Helm) side(k knob) *side {
+	if s := h.sides[k]; s != nil {
+		return s
+	}
+	s := &side{pace: pace{flow: 1e15, copies: unlimited, perThread: 1, duty: firstDuty, since: h.now}, changed: h.now}
+	if h.live[k.Broker] {
+		s.flow, s.copies, s.paced = startFetches*h.fetchBytes(k.Broker), 1, true
+	}
+	calm, _ := timesAt(k, h.calm, followTimes(h.calm))
+	s.baseline, h.sides[k] = newBaseline(h.now, calm), s
+	return s
+}
+
+// learnFromOthers lets a side that has yet to copy begin at half of what the slowest of its kind has come to.
+func (h *Helm) learnFromOthers(k knob) {
+	s, slowest, fastest := h.side(k), math.Inf(1), 0.0
+	for other, known := range h.sides {
+		if other.Side == k.Side && known.gauge.bytes > 0 {
+			slowest, fastest = min(slowest, known.flow, known.gauge.capacity()), max(fastest, known.fastest)
+		}
+	}
+	if s.gauge.bytes == 0 && !s.proven && !math.IsInf(slowest, 1) {
+		s.flow, s.fastest = max(s.flow, slowest/2), max(s.fastest, fastest)
+	}
+}
+
+// followTimes returns what most of each follower's pairs have in common. One slow pair is its leader's to mend.
+func followTimes(r latency.Reading) map[int32]latency.Times {
+	all := map[int32][]latency.Times{}
+	for pair, times := range r.Follow {
+		all[pair.Follower] = append(all[pair.Follower], times)
+	}
+	common := make(map[int32]latency.Times, len(all))
+	for follower, times := range all {
+		slices.SortFunc(times, func(a, b latency.Times) int {
+			return cmp.Or(cmp.Compare(a.Queued, b.Queued), cmp.Compare(a.Pending, b.Pending))
+		})
+		common[follower] = times[(len(times)-1)/2]
+	}
+	return common
+}
+
+// timesAt returns the waits that one side of a broker answers for: a sender's commits, and a receiver's following.
+func timesAt(k knob, r latency.Reading, follows map[int32]latency.Times) (latency.Times, bool) {
+	commit, leads := r.Commit[k.Broker]
+	follow, isFollower := follows[k.Broker]
+	switch {
+	case k.Side == throttle.Leader && leads:
+		return commit, true
+	case k.Side == throttle.Follower && isFollower:
+		return follow, true
+	}
+	return commit.Worse(follow), leads || isFollower
+}
+
+// Rate returns the rate that gives a side its flow, beside the live traffic that counts against it. It keeps the
+// current rate while that is near, and is never above most. Call it once a step, after the step's copies are booked.
+func (h *Helm) Rate(k knob, traffic, current, most int64) int64 {
+	s := h.side(k)
+	flow, ahead := min(s.flowNow(), beyondLimit*float64(most)), Look
+	s.inSync, s.rated = float64(traffic), true
+	var senders map[int32]bool
+	for _, replica := range h.copies {
+		if !slices.Contains(replica.Knobs(), k) {
+			continue
+		}
+		s.inSync = max(s.inSync-float64(h.c.Partition(replica.TopicPartition).BytesInPerSec), 0)
+		s.steady = s.steady || (replica.CopiedBytes > 0 && float64(replica.Left()) > min(flow, 2*s.speed(h.now))*Look.Seconds())
+		if senders == nil {
+			senders = map[int32]bool{}
+		}
+		senders[replica.From] = true
+	}
+	switch {
+	case senders == nil:
+		return most // it only stands by, in case leadership moves
+	case k.Side == throttle.Leader:
+		flow, ahead = senderSlack*flow, senderAhead
+	case k.Side == throttle.Follower:
+		flow = min(flow, h.inflow(s, senders))
+	}
+	s.setGrant(float64(traffic) + flow)
+	rate := s.rate(h.now, ahead, h.window(k), k.Side == throttle.Leader)
+	if flow == 0 {
+		rate, s.steady = 0, false // the mean would stop the copy only as well as the broker's window is guessed
+	}
+	// Should the run be killed now, its copies must still end.
+	rate = max(rate, float64(traffic)+max(float64(most-traffic)/floorPart, leastFloor))
+	if rate >= float64(most) {
+		return most
+	}
+	// Each change is a record in the cluster's metadata, and a notice that every ZooKeeper broker reads.
+	if near := float64(current); rate > 0.995*near && rate < 1.005*near {
+		return current
+	}
+	s.changed = h.now
+	return int64(rate)
+}
+
+// Held returns the flow to which writes keep a side down, or 0.
+func (h *Helm) Held(k knob) int64 {
+	if s := h.sides[k]; s != nil && s.held {
+		return int64(s.flow)
+	}
+	return 0
+}
+
+// Hurries reports whether the next observation is due within a Look.
+func (h *Helm) Hurries() bool {
+	for _, replica := range h.copies {
+		for _, k := range replica.Knobs() {
+			s := h.side(k)
+			endsSoon := float64(replica.Left()) < (2*time.Second+h.handOver).Seconds()*s.speed(h.now)
+			if h.live[k.Broker] && (endsSoon || s.baseline.pausing || h.now.Sub(s.changed) < 4*time.Second) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// Brokers returns those that the run is slowed for, and those whose writes were as slow when it had backed off.
+func (h *Helm) Brokers() (held, elsewhere []int32) {
+	for _, replica := range h.copies {
+		for _, k := range replica.Knobs() {
+			if s := h.side(k); s.held {
+				held = append(held, k.Broker)
+			} else if s.baseline.raised {
+				elsewhere = append(elsewhere, k.Broker)
+			}
+		}
+	}
+	return lists.Distinct(held), lists.Distinct(elsewhere)
+}
+
+// Latency returns the longest that a write took in the last seconds, and since the first copy. 0 is unknown.
+func (h *Helm) Latency() (latest, worst time.Duration) { return max(h.recent[0], h.recent[1]), h.worst }
+
+// note keeps the worst commit of this span of time and of the one before, so that a figure stays up to be read.
+func (h *Helm) note(last time.Time, r latency.Reading) {
+	if !last.Truncate(speedSpan).Equal(h.now.Truncate(speedSpan)) {
+		h.recent = [2]time.Duration{0, h.recent[0]}
+	}
+	for _, times := range r.Commit {
+		h.recent[0], h.worst = max(h.recent[0], times.Queued), max(h.worst, times.Queued)
+	}
+}
