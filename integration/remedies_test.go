@@ -20,7 +20,9 @@ func (c *testCluster) applyPolicyText(text string) {
 func (c *testCluster) healUntil(check func() error) (said result) {
 	c.t.Helper()
 	eventually(c.t, func() error {
-		said.stdout += c.kafka("heal").stdout
+		earlier := said.stdout
+		said = c.kafka("heal")
+		said.stdout = earlier + said.stdout
 		return check()
 	})
 	return said
@@ -169,4 +171,48 @@ func TestLogsOfADeletedTopicHideNothing(t *testing.T) {
 	c.kafka("log-dirs", "--by", "partition").wantWords("deleted-0")
 	c.kafka("heal").wantCode(0).wantNoWords("cannot be seen")
 	c.kafka("ok-to-stop", "3").wantCode(0)
+}
+
+func TestSoakHealDemotesABrokerThatFreezes(t *testing.T) {
+	soak(t)
+	t.Parallel()
+	onEveryVersion(t, func(t *testing.T, c *testCluster) {
+		producer := c.createHealedOrders(50 * kB)
+		c.applyPolicyText("heal: {slow_brokers: {after: 15s}}")
+		c.kafka("heal").wantCode(0)
+		c.freezeInBursts(4)
+		began := time.Now()
+		c.healUntil(func() error {
+			_, leaders := c.ordersOn(4)
+			return same("its leaderships", leaders, 0)
+		}).wantWords("broker 4 is slow", "take leadership off it")
+		t.Logf("it was demoted after %s", time.Since(began))
+		for broker := range int32(3) {
+			_, leaders := c.ordersOn(broker + 1)
+			must(t, same("another broker still leads", leaders > 0, true))
+		}
+		producer.stopAndCheck()
+	})
+}
+
+func TestHealPacesABrokerThatIsFarBehind(t *testing.T) {
+	t.Parallel()
+	onSomeVersion(t, kraft, func(t *testing.T, c *testCluster) {
+		producer := c.createHealedOrders(0)
+		c.applyPolicyText("runs: {throttle: 100kB/s}\nheal: {refills: true}")
+		c.stopBrokers(4)
+		c.fill(2*mB, "orders-1", "orders-2")
+		// Its source's own throttle holds it back until the healer has seen it, as a real link would.
+		c.setConfig(topicScope("orders"), leaderList, "1:2,2:3")
+		for _, source := range (ids{2, 3}) {
+			c.setConfig(brokerScope(source), leaderRate, "1000")
+		}
+		c.restartNodes(4)
+		c.healUntil(func() error { return same("paced", c.throttles()[brokerScope(4)][followerRate] != "", true) }).
+			wantWords("broker 4 is", "pace its catching up")
+		c.kafka("throttle", "set", releaseRate).wantCode(0)
+		c.healUntil(func() error { return same("throttles", len(c.throttles()), 0) })
+		c.kafka("status").wantCode(0)
+		producer.stopAndCheck()
+	})
 }

@@ -80,6 +80,9 @@ func (h *healer) carryOut(ctx context.Context, j *judge, steps []Step, a *attemp
 		a.rest = 0
 		return nil
 	}
+	if errors.Is(err, errNoNeed) {
+		return nil
+	}
 	if h.report.Run = outcome.Run; err == nil || outcome.Run != nil {
 		h.report.Did = append(h.report.Did, steps...)
 	}

@@ -14,6 +14,7 @@ import (
 	"kafka/internal/formats/window"
 	"kafka/internal/ledger"
 	"kafka/internal/lists"
+	"kafka/internal/load/latency"
 	"kafka/internal/marks"
 	"kafka/internal/planner"
 	"kafka/internal/runs"
@@ -45,6 +46,8 @@ type View struct {
 	Unusable error
 	// Unverified says why they may not be obeyed on a cluster that has no digests, or is empty.
 	Unverified string
+	// Slow holds the brokers that the probe has just blamed.
+	Slow []latency.Suspect
 	// Loaded has the moves of the unfinished runs and the vetoed ones, where those have been read.
 	Loaded   map[string]*journal.Run
 	Settings journal.Settings
@@ -105,6 +108,9 @@ type judge struct {
 	marks      []marks.Mark
 	conditions map[int32]condition
 	steadiness map[int32]Steadiness
+	// slow has the evidence against the brokers that are slow just now. excused holds one whose silence is that.
+	slow    map[int32]string
+	excused []int32
 }
 
 func newJudge(v View) *judge {
@@ -119,7 +125,11 @@ func newJudge(v View) *judge {
 	if j.Cluster = &c; c.Policy != nil {
 		j.allows = c.Policy.Heal
 	}
-	j.marks, j.conditions = marks.Standing(v.Cluster), conditionsIn(&c)
+	j.marks, j.slow = marks.Standing(v.Cluster), suspects(v)
+	j.conditions = conditionsIn(&c, j.slow)
+	if silent := silentIn(&c); len(silent) == 1 && j.slow[silent[0]] != "" {
+		j.excused = silent
+	}
 	j.steadiness = steadinessAfter(v.Memory.Brokers, j.conditions, v.Now)
 	c.Barred.Replicas = lists.Distinct(c.Barred.Replicas, j.onProbation())
 	c.Barred.Leaders = lists.Distinct(c.Barred.Leaders, j.onProbation())
@@ -228,6 +238,8 @@ func (j *judge) gate(step Step, hold string) (state, why string) {
 	case rests && seen.Tries >= mostTries:
 		return NeedsPerson, fmt.Sprintf("%d tries have not mended it, as kafka history shows; the next is in %s",
 			seen.Tries, rest)
+	case rests && seen.Tries == 0 && step.how.plan == nil:
+		return Waiting, "it has just been seen to"
 	case rests && seen.Tries == 0:
 		return Waiting, "the last plan would have gained too little; the next is in " + rest
 	case rests:
@@ -250,7 +262,7 @@ func (j *judge) isRipe(cause string, grace time.Duration) bool {
 
 // obstacleTo says what keeps a step from beginning something new.
 func (j *judge) obstacleTo(step Step) (state, why string) {
-	if step.how.urgency == ofRun {
+	if step.how.urgency == ofRun || step.how.urgency == relief {
 		return "", ""
 	}
 	for _, run := range j.Runs {

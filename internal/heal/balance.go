@@ -59,6 +59,8 @@ func (j *judge) findImbalance() []Step {
 	switch probation := j.onProbation(); {
 	case len(probation) > 0: // the others' shares would change again when it ends
 		step.State, step.Why = Waiting, j.whyOnProbation(probation[0])
+	case len(j.restoration()) > 0:
+		step.State, step.Why = Waiting, "a slow broker has yet to get its leadership back"
 	case j.budget() == 0:
 		step.State, step.Why = Waiting, "the last day's rebalancing has used up max_bytes_per_day"
 	}

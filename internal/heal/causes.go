@@ -29,7 +29,8 @@ func (j *judge) outlastsRun(seen Sighting) bool {
 	if remedy == unfinishedRuns {
 		return len(j.Runs) > 0 && seen.Cause == runCause(j.Runs[0])
 	}
-	return !isRepair(&cluster.Remedy{Kind: remedy})
+	how := remedyOf(&cluster.Remedy{Kind: remedy})
+	return how == nil || how.urgency == upkeep
 }
 
 func graceOf(repair *policy.Repair) *time.Duration {

@@ -136,6 +136,7 @@ func (h *healer) observe(ctx context.Context, traffic bool, trier string, skew t
 	s := h.session
 	var c *cluster.Cluster
 	var err error
+	began := s.Now()
 	if traffic {
 		c, err = s.Survey(ctx, true)
 	} else {
@@ -149,6 +150,11 @@ func (h *healer) observe(ctx context.Context, traffic bool, trier string, skew t
 	}
 	v := remembered(c)
 	v.Now, v.Settings, v.Trier = s.Now().Add(skew), h.options.Under(c), trier
+	if !traffic {
+		if v.Slow, err = h.measure(ctx, v, s.Now().Sub(began)); err != nil {
+			return nil, err
+		}
+	}
 	v.Unusable = cmp.Or(h.topic.Unwritable, s.Policies.Offline)
 	if h.topic.Shunned {
 		v.Unusable = errors.New("KAFKA_RUNS=local keeps this host out of the topic " + cluster.RunsTopic)
@@ -173,7 +179,7 @@ func runsToRead(v View) (ids []string) {
 			ids = append(ids, veto.Run)
 		}
 	}
-	return ids
+	return append(ids, v.Memory.Demotion.Runs...)
 }
 
 func (h *healer) assess(v View) *judge {
@@ -188,6 +194,7 @@ func (h *healer) reassess(j *judge, unusable error) *judge {
 	h.session.Runs.Show(j.observed)
 	v := remembered(j.observed)
 	v.Now, v.Settings, v.Loaded, v.Unusable = h.topic.Time(), j.Settings, j.Loaded, unusable
+	v.Slow = j.Slow
 	return h.assess(v)
 }
 

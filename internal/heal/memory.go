@@ -49,8 +49,9 @@ type Memory struct {
 	Brokers map[int32]Steadiness `json:"brokers,omitempty"`
 
 	// Deeds holds the healers' latest runs, oldest first. Learnt names the ledger's runs that have been taken in.
-	Deeds  []Deed   `json:"deeds,omitempty"`
-	Learnt []string `json:"learnt,omitempty"`
+	Deeds    []Deed   `json:"deeds,omitempty"`
+	Learnt   []string `json:"learnt,omitempty"`
+	Demotion Demotion `json:"demotion,omitzero"`
 	// Unsettled says that a rebalance was cut short, and is to go on.
 	Unsettled bool `json:"unsettled,omitempty"`
 }
@@ -213,6 +214,9 @@ func (m *Memory) learn(recent []cluster.RecentRun, unfinishedToo bool) {
 func (m *Memory) addDeed(deed Deed) {
 	if deed.Remedy.Kind == balance {
 		m.Unsettled = deed.Remedy.Partial
+	}
+	if deed.Remedy.Kind == slowBrokers {
+		m.Demotion = m.Demotion.after(deed)
 	}
 	m.Deeds = slices.DeleteFunc(m.Deeds, func(old Deed) bool {
 		// Only a rebalance has a budget, for which each of the day's counts.

@@ -19,7 +19,7 @@ const (
 
 // Steadiness is how one broker has behaved.
 type Steadiness struct {
-	// Away says that it was down or out of some ISR when last seen, and Leads that it led something.
+	// Away says that it was down, slow or out of some ISR when last seen, and Leads that it led something.
 	Away  bool `json:"away,omitempty"`
 	Leads bool `json:"leads,omitempty"`
 	// Returns counts the times that it has come back. Its probation lasts Until.
@@ -29,16 +29,20 @@ type Steadiness struct {
 	// find them gone.
 	Abandoned bool      `json:"abandoned,omitempty"`
 	Relieved  time.Time `json:"relieved,omitzero"`
+	// SlowSeen is when it was last seen to be slow, to within half a minute.
+	SlowSeen time.Time `json:"slow_seen,omitzero"`
+	// Paced is the rate that a healer has given its catching up.
+	Paced int64 `json:"paced,omitempty"`
 }
 
 // condition is what one observation shows of a broker.
-type condition struct{ down, lags, holds, leads, preferred bool }
+type condition struct{ down, lags, slow, holds, leads, preferred bool }
 
 // conditionsIn leaves out our own topics, and the replicas that are still being copied or are on a failed disk.
-func conditionsIn(c *cluster.Cluster) map[int32]condition {
+func conditionsIn(c *cluster.Cluster, slow map[int32]string) map[int32]condition {
 	found := make(map[int32]*condition, len(c.Brokers))
 	for _, b := range c.Brokers {
-		found[b.ID] = &condition{down: b.Down}
+		found[b.ID] = &condition{down: b.Down, slow: slow[b.ID] != ""}
 	}
 	for i := range c.Partitions {
 		p := &c.Partitions[i]
@@ -63,7 +67,13 @@ func conditionsIn(c *cluster.Cluster) map[int32]condition {
 // after returns the steadiness once the broker has been seen again. One that has lost all of its leaderships has been
 // away, though no healer saw it go.
 func (s Steadiness) after(seen condition, now time.Time) Steadiness {
-	away := seen.down || seen.lags
+	if seen.slow && now.Sub(s.SlowSeen) > 30*time.Second {
+		s.SlowSeen = now
+	}
+	if seen.down || !seen.lags {
+		s.Paced = 0
+	}
+	away := seen.down || seen.lags || now.Sub(s.SlowSeen) < slowLingers
 	if !away && (s.Away || (s.Leads && !seen.leads && seen.preferred)) {
 		if now.Sub(s.Until) > cluster.Day {
 			s.Returns = 0
@@ -108,7 +118,7 @@ func (j *judge) onProbation() []int32 {
 // whyOnProbation is for a broker that is.
 func (j *judge) whyOnProbation(id int32) string {
 	if j.steadiness[id].Away {
-		return fmt.Sprintf("broker %d is on probation until it has been in sync for a while", id)
+		return fmt.Sprintf("broker %d is on probation until it has been steady for a while", id)
 	}
 	return fmt.Sprintf("broker %d has just returned, and is on probation for %s more",
 		id, units.Duration(j.steadiness[id].Until.Sub(j.Now)))

@@ -34,6 +34,8 @@ const (
 	upkeep urgency = iota
 	// repair restores copies or room, and so goes ahead of other runs at any hour.
 	repair
+	// relief spares clients and copies nothing, and so goes beside other runs at any hour.
+	relief
 	// ofRun is about the run that is unfinished, and waits for what that would.
 	ofRun
 )
@@ -42,9 +44,16 @@ const (
 // host that took a long run over would keep it waiting.
 func remedies() []*remedy {
 	runsAllowed := func(h policy.Heal) bool { return h.Runs }
+	slowAllowed := func(h policy.Heal) bool { return h.SlowBrokers != nil }
 	isOn := func(h policy.Heal) bool { return h != policy.Heal{} }
 	return []*remedy{
 		{name: offlinePartitions, allowed: isOn, urgency: repair, find: (*judge).findOfflinePartitions},
+		{name: slowBrokers, allowed: slowAllowed, urgency: relief,
+			find: (*judge).findSlowBrokers, plan: (*judge).demoteSlowBroker},
+		{name: slowBrokers, allowed: slowAllowed, urgency: relief,
+			find: (*judge).findRecoveredBroker, plan: (*judge).restoreBroker},
+		{name: refills, allowed: func(h policy.Heal) bool { return h.Refills }, urgency: relief,
+			find: (*judge).findRefills, act: (*healer).pace},
 		{name: unfinishedRuns, allowed: runsAllowed, urgency: ofRun,
 			find: (*judge).findStalledRemedy, act: (*healer).withdraw},
 		{name: unfinishedRuns, allowed: runsAllowed, urgency: ofRun,
@@ -100,11 +109,12 @@ func isRepair(mark *cluster.Remedy) bool {
 // isOwn reports whether a run's purpose is the healer's, and not a person's that was planned again.
 func isOwn(mark *cluster.Remedy) bool { return mark != nil && mark.Kind != unfinishedRuns }
 
-// steps returns all that is wrong. Upkeep cannot be judged on a cluster in flux.
+// steps returns all that is wrong. Upkeep cannot be judged on a cluster in flux, and only relief beside a broker that
+// does not answer.
 func (j *judge) steps() (steps []Step) {
 	inFlux := j.isBusy() || len(j.dead) > 0
 	for _, r := range remedies() {
-		if r.urgency == upkeep && inFlux {
+		if (r.urgency == upkeep && inFlux) || (j.excused != nil && r.urgency != relief) {
 			continue
 		}
 		for _, step := range r.find(j) {

@@ -40,9 +40,13 @@ func (j *judge) restrain() (a Assessment) {
 	return a
 }
 
+func silentIn(c *cluster.Cluster) []int32 {
+	return lists.Filter(c.UpBrokers(), func(id int32) bool { return !c.Answers(id) || c.Broker(id).LogDirs == nil })
+}
+
 // doubt says why the view may be partial, or why healers could not agree through the topic.
 func (j *judge) doubt() error {
-	silent := lists.Filter(j.UpBrokers(), func(id int32) bool { return !j.Answers(id) || j.Broker(id).LogDirs == nil })
+	silent := cluster.Without(silentIn(j.Cluster), j.excused)
 	switch hidden := j.HiddenTopics(); {
 	case j.QuorumLost():
 		return errors.New("the controller quorum is lost: " + j.Quorum.Lost)

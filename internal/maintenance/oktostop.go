@@ -9,6 +9,7 @@ import (
 	"kafka/internal/cluster"
 	"kafka/internal/exit"
 	"kafka/internal/lists"
+	"kafka/internal/marks"
 	"kafka/internal/runs"
 	"kafka/internal/runs/admin"
 )
@@ -127,4 +128,9 @@ func (o StopOptions) resolve(c *cluster.Cluster) ([]int32, error) {
 		return nil, exit.Refuse("the cluster has no rack %q; its racks are %s", o.Rack, strings.Join(racks, ", "))
 	}
 	return ids, nil
+}
+
+// Judge is the verdict on stopping one node, from a full observation with the quorum. It reserves nothing.
+func Judge(c *cluster.Cluster, now time.Time, node int32) Verdict {
+	return sight{Cluster: c, reserved: marks.Reserved(c, now)}.judge(stop{nodes: []int32{node}})
 }

@@ -273,3 +273,17 @@
   becomes: 'true'
   package: ./internal/heal
   run: TestAnOfflinePartition
+
+- rule: The healer demotes only one slow broker
+  file: internal/heal/slowbrokers.go
+  text: 'isDemoted && demoted.Broker != id:'
+  becomes: 'isDemoted && false:'
+  package: ./internal/heal
+  run: TestOnlyOneSlowBroker
+
+- rule: A refill is never paced below its writes
+  file: internal/heal/refills.go
+  text: 'return writes + max(headroom, writes/2)'
+  becomes: 'return headroom'
+  package: ./internal/heal
+  run: TestARefillIsPaced

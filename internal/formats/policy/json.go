@@ -95,7 +95,10 @@ func (h Heal) object() object {
 	o.set("full_disks", true, h.FullDisks)
 	o.set("placement", true, h.Placement)
 	o.set("leaders", true, h.Leaders)
-	for key, repair := range map[string]*Repair{"dead_brokers": h.DeadBrokers, "failed_disks": h.FailedDisks} {
+	o.set("refills", true, h.Refills)
+	for key, repair := range map[string]*Repair{
+		"dead_brokers": h.DeadBrokers, "failed_disks": h.FailedDisks, "slow_brokers": h.SlowBrokers,
+	} {
 		if repair != nil {
 			settings := object{"after": repair.After.String()}
 			settings.set("at_most", repair.AtMost, repair.AtMost > 0)

@@ -25,8 +25,9 @@ const (
 
 // What `heal` takes where the policy turns a repair on and says no more.
 const (
-	DefaultAfter   = 30 * time.Minute
-	DefaultOutside = 0.10
+	DefaultAfter     = 30 * time.Minute
+	DefaultSlowAfter = 5 * time.Minute
+	DefaultOutside   = 0.10
 )
 
 var sections = []string{"version", "cluster_id", "pools", "topics", "demoted", "retired", "limits", "runs", "heal"}
@@ -227,7 +228,7 @@ func (r *reader) runs(n *yaml.Node, runs *Runs) {
 
 func (r *reader) heal(n *yaml.Node, heal *Heal) {
 	dead, failed := &Repair{After: DefaultAfter, AtMost: 1}, &Repair{After: DefaultAfter}
-	balance := &Balance{Outside: DefaultOutside}
+	slow, balance := &Repair{After: DefaultSlowAfter}, &Balance{Outside: DefaultOutside}
 	r.object(n, "heal", fields{
 		"runs":       into(r, &heal.Runs, parseBool),
 		"full_disks": into(r, &heal.FullDisks, parseBool),
@@ -240,6 +241,10 @@ func (r *reader) heal(n *yaml.Node, heal *Heal) {
 		"failed_disks": optional(r, &heal.FailedDisks, failed, "failed_disks", fields{
 			"after": into(r, &failed.After, units.ParseDuration),
 		}),
+		"slow_brokers": optional(r, &heal.SlowBrokers, slow, "slow_brokers", fields{
+			"after": into(r, &slow.After, units.ParseDuration),
+		}),
+		"refills": into(r, &heal.Refills, parseBool),
 		"balance": optional(r, &heal.Balance, balance, "balance", fields{
 			"outside":           into(r, &balance.Outside, parsePercent),
 			"max_bytes_per_day": into(r, &balance.MaxBytesPerDay, parseBudget),

@@ -69,12 +69,13 @@ type Runs struct {
 
 // Heal says what may be mended unasked. False or nil is off.
 type Heal struct {
-	Runs, FullDisks, Placement, Leaders bool
-	DeadBrokers, FailedDisks            *Repair
-	Balance                             *Balance
+	Runs, FullDisks, Placement, Leaders, Refills bool
+	DeadBrokers, FailedDisks, SlowBrokers        *Repair
+	Balance                                      *Balance
 }
 
-// Repair says when the replicas of dead brokers or failed disks are made again elsewhere.
+// Repair says when the replicas of dead brokers or failed disks are made again elsewhere, or when a slow
+// broker is demoted.
 type Repair struct {
 	After  time.Duration
 	AtMost int // brokers that may be dead at once; 0 for disks
