@@ -48,6 +48,7 @@ func (a *app) builtins() []*cli.Command {
 		group("See the cluster",
 			a.statusCommand(),
 			a.topCommand(),
+			a.eventsCommand(),
 			a.logDirsCommand(),
 			a.capacityCommand(),
 			a.snapshotCommand(),

@@ -69,6 +69,7 @@ func (a *app) cancel(c *cli.Context) error {
 				console.PreviewCancel(c, t, result.Decided, result.StoppedRuns)
 			})
 		}
+		a.recordCancel(c, s.Runs.Topic, result.Cancelled)
 		if err := errors.Join(err, a.Show(c, result, func(t render.Terminal) {
 			render.Cancelled(t, result.Cancelled)
 			for _, id := range result.StoppedRuns {

@@ -1,7 +1,6 @@
 package commands
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -31,6 +30,10 @@ broker at once.
 Exits 0 when nothing needs a person, 3 while moves go on, and 4 when a person
 is needed.
 
+With a webhook, the healers post each failure, repair and call for a person
+once for the cluster. Others on the host can see a command line, so prefer
+KAFKA_NOTIFY_URL, or KAFKA_NOTIFY_URL_FILE, to --notify-url.
+
 Examples:
   kafka heal --dry-run
   kafka heal --dry-run --policy policy.yaml
@@ -38,7 +41,8 @@ Examples:
   kafka heal --snooze 2h`,
 		Flags: slices.Concat([]cli.Flag{
 			console.SwitchFlag("", "dry-run", "say what it would do and why, and change nothing"),
-			console.SwitchFlag("", "quiet", "print nothing unless it acted or needs a person", "q"),
+			console.SwitchFlag("", "quiet", "print on a change, and hourly while a person is needed", "q"),
+			console.TextFlag("", "notify-url", "post events to this webhook `URL`"),
 			console.TextFlag("", "snooze", "hold back every host's healer for `DURATION`; 0 ends that"),
 			console.SwitchFlag("", "confirm", "show what is stored with no digest, or was erased, and vouch for it"),
 			yesFlag(""),
@@ -66,22 +70,14 @@ func (a *app) heal(c *cli.Context) error {
 		return a.confirmStored(c)
 	}
 	byPerson := func() bool { return strings.HasPrefix(fmt.Sprint(context.Cause(c.Context)), os.Interrupt.String()) }
-	return a.InSession(c, func(s *runs.Session) error {
-		report, err := heal.Heal(c.Context, s, heal.Options{
-			Options: options, Quiet: c.Bool("quiet"), TrustTopics: c.Bool("trust-topics"), ByPerson: byPerson,
+	o := heal.Options{Options: options, Quiet: c.Bool("quiet"), TrustTopics: c.Bool("trust-topics"), ByPerson: byPerson}
+	return a.healAndTell(c, o, func(s *runs.Session, report *heal.Report) error {
+		return a.Show(c, report, func(t render.Terminal) {
+			if report.Plan != nil {
+				console.Preview(c, s.Name, report.Plan).Print(t)
+			}
+			render.Healing(t, *report, c.Bool("quiet"), c.Bool("verbose"))
 		})
-		if report == nil {
-			return err
-		}
-		if !c.Bool("quiet") || report.Notable() {
-			err = cmp.Or(err, a.Show(c, report, func(t render.Terminal) {
-				if report.Plan != nil {
-					console.Preview(c, s.Name, report.Plan).Print(t)
-				}
-				render.Healing(t, *report, c.Bool("quiet"), c.Bool("verbose"))
-			}))
-		}
-		return cmp.Or(err, exit.Silently(report.ExitCode()))
 	})
 }
 

@@ -70,6 +70,7 @@ func (a *app) leaderElect(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	a.recordElection(c, link.Runs(console.KeepsRunsLocal()).Topic, election)
 	err = a.Show(c, election, func(t render.Terminal) { render.Election(t, election, c.Bool("verbose")) })
 	return cmp.Or(err, exit.Denied.Mark(exit.If(election.Denied, exit.Failed)),
 		exit.If(len(election.Failed) > 0, exit.Failed))

@@ -49,6 +49,7 @@ func (a *app) applyPolicy(c *cli.Context, path string) error {
 			if err := s.Policies.Store(c.Context, state, r.Change, by); err != nil {
 				return err
 			}
+			a.recordPolicy(c, s.Runs.Topic, state, r.Change)
 		}
 		return a.Show(c, r, func(t render.Terminal) {
 			if r.Stored {

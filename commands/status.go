@@ -9,6 +9,7 @@ import (
 
 	"kafka/commands/internal/console"
 	"kafka/internal/cluster"
+	"kafka/internal/events"
 	"kafka/internal/exit"
 	"kafka/internal/formats/units"
 	"kafka/internal/heal"
@@ -18,6 +19,7 @@ import (
 	"kafka/internal/policies"
 	"kafka/internal/runs"
 	"kafka/internal/runs/admin"
+	"kafka/internal/statedir"
 	"kafka/render"
 )
 
@@ -103,6 +105,9 @@ func (a *app) status(c *cli.Context) error {
 	}
 	report := health.Assess(state, times, planner.Score(state, nil, nil), minFree)
 	report.Heal = heal.Outlook(state, time.Now(), minFree)
+	if dir := statedir.Open(state.ID); report.Heal != nil {
+		report.HealObserved = events.LastObserved(dir, dir.Shared())
+	}
 	if c.Bool("prometheus") {
 		return render.Prometheus(a.Out.W, report)
 	}

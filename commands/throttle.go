@@ -67,6 +67,7 @@ func (a *app) throttle(c *cli.Context) error {
 			if err != nil {
 				return err
 			}
+			a.recordRate(c, s.Runs.Topic, change)
 			return a.Show(c, set, func(t render.Terminal) { render.ThrottleSet(t, change, set.Effect, len(set.Runs)) })
 		case "clear":
 			return a.clearThrottles(c, s, change.Brokers)
@@ -111,6 +112,9 @@ func (a *app) clearThrottles(c *cli.Context, s *runs.Session, brokers []int32) e
 	if err != nil {
 		render.Cleared(a.Err, result.Cleared)
 		return err
+	}
+	if !result.Cleared.Empty() {
+		a.recordThrottle(c, s.Runs.Topic, "throttles were cleared", brokers)
 	}
 	return a.Show(c, result, func(t render.Terminal) {
 		if render.Cleared(t, result.Cleared); result.Cleared.Empty() {

@@ -11,6 +11,7 @@ import (
 	"kafka/commands/internal/console"
 	"kafka/commands/internal/screen"
 	"kafka/internal/cluster"
+	"kafka/internal/events"
 	"kafka/internal/exit"
 	"kafka/internal/formats/units"
 	"kafka/internal/lists"
@@ -101,6 +102,7 @@ func (a *app) top(c *cli.Context) error {
 func (a *app) topWatcher(link *console.Link, interval time.Duration) *top.Watcher {
 	return &top.Watcher{
 		Admin: admin.New(link.Onlooker()), Groups: link, Interval: interval, MinFree: runs.DefaultMinFree,
+		Events: events.NewFeed(link.Apart().Runs(true).Topic.Ledger),
 		LoadPolicy: func(ctx context.Context, state *cluster.Cluster) (warnings []string) {
 			source := a.Policies(link, nil)
 			source.Warn = func(format string, args ...any) { warnings = append(warnings, fmt.Sprintf(format, args...)) }

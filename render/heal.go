@@ -10,6 +10,7 @@ import (
 
 // Healing writes the outcome of kafka heal. With quiet, it keeps to what was done and what needs a person.
 func Healing(t Terminal, r heal.Report, quiet, all bool) {
+	news(t, r.Events)
 	for _, step := range r.Did {
 		t.paragraph("Acted: ", green, step.Reason+": "+step.Action+".")
 	}

@@ -72,6 +72,10 @@ func Prometheus(w io.Writer, r health.Report) error {
 	if r.Heal != nil {
 		g.healing(*r.Heal)
 	}
+	if !r.HealObserved.IsZero() {
+		g.single("heal_last_observed_timestamp_seconds", "When kafka heal on this host last observed the cluster.",
+			r.HealObserved.Unix())
+	}
 	return g.out.Flush()
 }
 

@@ -43,7 +43,7 @@ type pane struct {
 // Top returns the lines of a frame. On a terminal none is wider than it, and there are no more than it has.
 func Top(s Screen, f top.Frame) []string {
 	above := s.summary(f)
-	panes := lists.Filter(slices.Concat([]pane{s.brokerPane(f)}, s.hotPanes(f), []pane{s.movePane(f)}),
+	panes := lists.Filter(slices.Concat([]pane{s.brokerPane(f)}, s.hotPanes(f), []pane{s.movePane(f), s.eventPane(f)}),
 		func(p pane) bool { return p.draw != nil })
 	below := s.adviceLines(f)
 	if len(below) > 0 {

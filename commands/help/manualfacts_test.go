@@ -130,6 +130,10 @@ func factsOf(command string) manualFacts {
 	case "reassign-partitions", "leader-election":
 		f.exitCodes = []helpEntry{{"0", "Done."}, {"1", "Bad input or a failure, as with Apache's script."}}
 	}
+	if command == "heal" {
+		f.variables = slices.Concat(f.variables,
+			[]helpEntry{{"KAFKA_NOTIFY_URL, KAFKA_NOTIFY_URL_FILE", "The webhook's URL, or its file."}})
+	}
 	if slices.Contains([]string{"plan", "reassign", "snapshot", "capacity", "heal", "top"}, command) {
 		f.variables = slices.Concat(f.variables, metricsVariables)
 	}

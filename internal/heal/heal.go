@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"kafka/internal/cluster"
+	"kafka/internal/events"
 	"kafka/internal/exit"
 	"kafka/internal/ledger"
 	"kafka/internal/marks"
@@ -33,6 +34,8 @@ type Options struct {
 	TrustTopics bool
 	// ByPerson reports whether a person has interrupted the process.
 	ByPerson func() bool
+	// Witness, unless nil, is told what each observation has shown.
+	Witness func(context.Context, events.Sight)
 }
 
 // Report is the outcome of one call.
@@ -46,6 +49,8 @@ type Report struct {
 	Plan *runs.Review `json:"plan,omitempty"`
 	// Verify is nil while the quorum is lost.
 	Verify *verify.Report `json:"verify,omitempty"`
+	// Events are those that this call was the first to tell.
+	Events []events.Event `json:"events,omitempty"`
 }
 
 // ExitCode returns the code that the outcome calls for.
@@ -56,7 +61,7 @@ func (r *Report) ExitCode() int {
 	return r.Verify.ExitCode()
 }
 
-// Notable reports whether cron should send mail.
+// Notable reports whether it acted, or needs a person.
 func (r *Report) Notable() bool { return len(r.Did) > 0 || r.ExitCode() == exit.NeedsPerson }
 
 // healer is one call of Heal.
@@ -65,6 +70,8 @@ type healer struct {
 	topic   *ledger.Topic
 	options Options
 	report  Report
+	// witnessed counts the steps in Did of which the witness has heard.
+	witnessed int
 }
 
 // Heal observes, does what verify does, and starts at most one run, which it then holds.
@@ -102,6 +109,7 @@ func Heal(ctx context.Context, s *runs.Session, o Options) (*Report, error) {
 
 // round observes, tells the other healers what it has found, and verifies.
 func (h *healer) round(ctx context.Context) (j *judge, err error) {
+	defer func(began time.Time) { h.witness(ctx, j, began) }(h.session.Now())
 	// A killed broker looks up for some seconds, which is no reason to wake anyone.
 	for doubt := (admin.Doubt{}); ; {
 		if j, err = h.observe(ctx, false, "", 0); err != nil {

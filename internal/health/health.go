@@ -4,6 +4,7 @@ package health
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"kafka/internal/cluster"
 	"kafka/internal/cluster/disks"
@@ -41,6 +42,8 @@ type Report struct {
 	// Quorum is nil under ZooKeeper, and Heal unless the policy has a heal part.
 	Quorum *Quorum          `json:"quorum,omitempty"`
 	Heal   *heal.Assessment `json:"heal,omitempty"`
+	// HealObserved is when a healer on this host last observed the cluster, where one has and may heal.
+	HealObserved time.Time `json:"heal_last_observed,omitzero"`
 }
 
 // Broker is one broker's state and load. Sizes that it does not report are cluster.Unknown.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"kafka/internal/cluster"
@@ -246,7 +247,9 @@ func (s *State) replaceNote(r record) bool {
 		s.Notes = map[string]Note{}
 	}
 	s.Notes[r.subject] = s.stamp(r)
-	s.Turn++
+	if !strings.HasPrefix(r.subject, Aside) {
+		s.Turn++
+	}
 	if len(s.Notes) > mostNotes {
 		older := func(a, b string) int { return s.Notes[a].At.Compare(s.Notes[b].At) }
 		delete(s.Notes, slices.MinFunc(slices.Sorted(maps.Keys(s.Notes)), older))

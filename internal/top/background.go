@@ -21,8 +21,13 @@ func (b *background[T]) renew(now time.Time, read func() *T) {
 	if b.pending != nil || now.Sub(b.began) < renewEvery {
 		return
 	}
+	b.began = now
+	b.start(read)
+}
+
+func (b *background[T]) start(read func() *T) {
 	pending := make(chan *T, 1)
-	b.pending, b.began = pending, now
+	b.pending = pending
 	go func() { pending <- read() }()
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"kafka/internal/cluster"
+	"kafka/internal/events"
 	"kafka/internal/health"
 	"kafka/internal/lists"
 )
@@ -29,6 +30,8 @@ type Frame struct {
 	// Moves has those with the most left to copy.
 	Moves  []Move   `json:"moves"`
 	Advice []Advice `json:"advice"`
+	// Events are the latest of the timeline, oldest first.
+	Events []events.Event `json:"events"`
 	// Notes say what could not be seen.
 	Notes []string `json:"notes"`
 

@@ -7,6 +7,7 @@ import (
 
 	"kafka/internal/cluster"
 	"kafka/internal/cluster/traffic"
+	"kafka/internal/events"
 	"kafka/internal/load/latency"
 	"kafka/internal/load/metrics"
 	"kafka/internal/runs/admin"
@@ -28,6 +29,8 @@ type Watcher struct {
 	Groups traffic.Source
 	// Prometheus, unless nil, has measured reads and CPU.
 	Prometheus *metrics.Prometheus
+	// Events, unless nil, is the timeline. It must have a ledger of its own.
+	Events *events.Feed
 	// LoadPolicy gives an observation its policy, and returns what it had to warn of.
 	LoadPolicy func(context.Context, *cluster.Cluster) (warnings []string)
 	Interval   time.Duration
@@ -43,6 +46,7 @@ type Watcher struct {
 
 	readers background[traffic.History]
 	metrics background[metrics.Reading]
+	events  background[[]events.Event]
 }
 
 // Next waits until a frame is due, and returns it. The first is due at once, and has no rates.
@@ -55,6 +59,7 @@ func (w *Watcher) Next(ctx context.Context) (Frame, error) {
 	o.Notes = w.LoadPolicy(ctx, o.Cluster)
 	o.MinFree = o.Cluster.Policy.MinFree(w.MinFree)
 	frame := w.builder.Add(o)
+	frame.Events = w.latestEvents()
 	w.renewReads(ctx, o.Cluster)
 	return frame, ctx.Err()
 }
@@ -72,6 +77,7 @@ func (w *Watcher) Once(ctx context.Context) (Frame, error) {
 	w.renewReads(ctx, o.Cluster)
 	w.readers.await(ctx)
 	w.metrics.await(ctx)
+	w.events.await(ctx)
 	return w.Next(ctx)
 }
 
@@ -134,6 +140,7 @@ func (w *Watcher) pause(ctx context.Context) (latency.Reading, error) {
 
 // renewReads begins the readings that are due. Nothing may change c from here on.
 func (w *Watcher) renewReads(ctx context.Context, c *cluster.Cluster) {
+	w.renewEvents(ctx)
 	w.readers.renew(w.Admin.Now(), func() *traffic.History {
 		readers := traffic.NewHistory(w.Groups, w.Admin.Clock, 0)
 		readers.Read(ctx, c)
