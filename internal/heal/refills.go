@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -75,7 +76,21 @@ func catchUp(id int32, rate int64) throttle.Change {
 	return throttle.Change{Rate: rate, Brokers: []int32{id}, CatchUp: true}
 }
 
-// refillRate returns the rate for a broker whose partitions take those writes, or 0 where the one in force will do.
+// countedWrites returns the most live traffic that a refill's throttle counts on any one broker. A leader's counts what
+// it sends to every follower, and replicas that have caught up stay listed for a while.
+func countedWrites(c *cluster.Cluster, id int32) int64 {
+	var received int64
+	sent := map[int32]int64{}
+	for i := range c.Partitions {
+		if p := &c.Partitions[i]; slices.Contains(p.Replicas, id) {
+			received += p.BytesInPerSec
+			sent[p.Leader] += p.BytesInPerSec * int64(len(p.Replicas)-1)
+		}
+	}
+	return slices.Max(slices.AppendSeq([]int64{received}, maps.Values(sent)))
+}
+
+// refillRate returns the rate for a refill beside those writes, or 0 where the one in force will do.
 // Kafka counts the writes against the throttle, so only what is left over closes the gap.
 func refillRate(inForce, writes, headroom int64) int64 {
 	if inForce >= writes+max(headroom, writes/2)/2 {
@@ -90,15 +105,8 @@ func (h *healer) pace(ctx context.Context, j *judge, step Step) (runs.Outcome, e
 	if err != nil {
 		return runs.Outcome{}, err
 	}
-	// Replicas that have caught up stay listed for a while, and their writes count too.
-	var writes int64
-	for i := range c.Partitions {
-		if p := &c.Partitions[i]; slices.Contains(p.Replicas, step.broker) && !cluster.IsOwnTopic(p.Topic) {
-			writes += p.BytesInPerSec
-		}
-	}
 	inForce, _ := throttle.OwnRate(c, step.broker, throttle.Follower)
-	rate := refillRate(inForce, writes, j.Settings.CopyRate())
+	rate := refillRate(inForce, countedWrites(c, step.broker), j.Settings.CopyRate())
 	if _, behind := refilling(c, step.broker); rate == 0 || behind == 0 || inForce != j.steadiness[step.broker].Paced {
 		return runs.Outcome{}, errNoNeed
 	}

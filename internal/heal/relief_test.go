@@ -86,14 +86,14 @@ func (s *site) refill() (rate func() int64) {
 func TestARefillIsPacedAboveItsWritesUntilItHasCaughtUp(t *testing.T) {
 	s := newSite(t, 1, 6, relievesOutsideTheWindow)
 	rate := s.refill()
-	s.Want("tens of MB/s", (rate()+5*sim.MB)/(10*sim.MB), 8)
+	s.Want("tens of MB/s", (rate()+5*sim.MB)/(10*sim.MB), 11) // its one source sends the writes twice
 	for _, p := range s.users() {
 		if p.Topic == "busy" {
 			p.BytesInPerSec *= 3
 		}
 	}
 	s.cron(minute, 3*minute)
-	s.Want("it has risen with the writes", rate() > 120*sim.MB, true)
+	s.Want("it has risen with the writes", rate() > 200*sim.MB, true)
 	s.cron(minute, 40*minute)
 	s.wantWhole()
 	s.Want("the rate afterwards", rate(), 0)
