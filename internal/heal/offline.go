@@ -2,6 +2,7 @@ package heal
 
 import (
 	"fmt"
+	"slices"
 
 	"kafka/internal/cluster"
 	"kafka/internal/formats/units"
@@ -11,7 +12,12 @@ const offlinePartitions = "offline_partitions"
 
 // findOfflinePartitions has no remedy to offer: only a person may choose between waiting and losing records.
 func (j *judge) findOfflinePartitions() []Step {
-	offline := j.partitionsThat(func(p *cluster.Partition) bool { return !j.IsUp(p.Leader) })
+	// Under ZooKeeper a broker is gone a moment before others are elected in its place.
+	offline := j.partitionsThat(func(p *cluster.Partition) bool {
+		return !j.IsUp(p.Leader) && !slices.ContainsFunc(p.ISR, func(id int32) bool {
+			return j.IsUp(id) && !slices.Contains(p.Offline, id) && len(j.Broker(id).FailedDirs()) == 0
+		})
+	})
 	if len(offline) == 0 || !j.isOn() {
 		return nil
 	}

@@ -14,6 +14,7 @@ import (
 	"kafka/internal/exit"
 	"kafka/internal/formats/policy"
 	"kafka/internal/heal"
+	"kafka/internal/lists"
 	"kafka/internal/marks"
 	"kafka/internal/planner"
 	"kafka/internal/runs"
@@ -359,4 +360,19 @@ func TestAForgedRunIsRolledBackOnlyByItsIDAndByForce(t *testing.T) {
 	}
 	rollBack("").Exits(exit.BadInput, "has no run")
 	rollBack(s.runs()[0].ID).Finish().Says("is unverified", "--force")
+}
+
+func TestStatusNamesARecordThatWasReplayed(t *testing.T) {
+	for _, withSummaries := range []bool{false, true} {
+		s := newSite(t, 1, 9, "heal: {runs: true}")
+		s.reassign(planner.Options{Remove: []int32{9}}, queued).Exits(exit.OK)
+		topic := s.hosts[0].Runs
+		replayed := lists.Filter(topic.Records, func(r owntopic.Record) bool { return withSummaries || r.Key != "summary" })
+		s.cancel().Exits(exit.OK)
+		s.Want("suspects before", s.suspects(), "[]")
+		topic.Put(replayed...)
+		s.wantSuspect("is not obeyed")
+		s.Want("the exit code", s.cron(minute, 3*minute), exit.OK)
+		s.Want("copies", s.copies(), 0)
+	}
 }

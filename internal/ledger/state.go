@@ -81,6 +81,16 @@ func (s *State) Silence(e *Entry) time.Duration { return s.Now.Sub(e.Claim.Quiet
 
 // fold applies the records that the State has not seen. One that fails its checks counts for nothing, on every host.
 func (s *State) fold(tail []owntopic.Record) {
+	// This program ends each write with a summary, and writes none twice.
+	lastSummary, summaries := int64(-1), map[string]bool{}
+	for _, raw := range tail {
+		if raw.Key == kindSummary && raw.Offset >= s.Through {
+			if summaries[string(raw.Value)] && raw.Offset == s.summarized {
+				s.blame(cluster.Forged, raw)
+			}
+			lastSummary, summaries[string(raw.Value)] = raw.Offset, true
+		}
+	}
 	for _, raw := range tail {
 		if raw.Offset < s.Through {
 			continue
@@ -89,23 +99,25 @@ func (s *State) fold(tail []owntopic.Record) {
 		if raw.Value == nil || (!toApply && raw.Offset == s.summarized) {
 			continue
 		}
-		r, err := s.decode(raw)
-		what := fmt.Sprintf("record %d of the topic %s", raw.Offset, cluster.RunsTopic)
-		switch {
+		switch r, err := s.decode(raw); {
 		case errors.Is(err, errForeign):
-			s.stray = cluster.Suspect{Flaw: cluster.Foreign, What: what}
+			s.blame(cluster.Foreign, raw)
 		case errors.Is(err, ErrNewer):
 			s.newest = max(s.newest, r.Version)
 			fallthrough
 		case err != nil && !errors.Is(err, errNoEffect):
-			s.stray = cluster.Suspect{Flaw: cluster.Forged, What: what}
+			s.blame(cluster.Forged, raw)
 		case err == nil:
 			s.isUpgraded = s.isUpgraded || r.Version == Version
-			if toApply {
-				s.apply(r)
+			if toApply && !s.apply(r) && raw.Offset > lastSummary && !isBulk(r.kind) {
+				s.blame(cluster.Forged, raw)
 			}
 		}
 	}
+}
+
+func (s *State) blame(flaw cluster.Flaw, raw owntopic.Record) {
+	s.stray = cluster.Suspect{Flaw: flaw, What: fmt.Sprintf("record %d of the topic %s", raw.Offset, cluster.RunsTopic)}
 }
 
 // pass moves the State past a record, whatever that holds. It reports whether there is anything in it to apply.
