@@ -369,7 +369,7 @@ func Intentions(c *cluster.Cluster, now time.Time) []string {
 	return intentions
 }
 
-// remembered returns the view that an observation gives with the healers' notes, and with the latest runs added to those.
+// remembered returns the view that an observation gives with the healers' notes, to which it adds the latest runs.
 func remembered(c *cluster.Cluster) View {
 	v := View{
 		Cluster: c, Turn: c.Ledger.Turn, Epoch: c.Ledger.Epoch,

@@ -12,7 +12,8 @@ import (
 	"kafka/internal/testkit/sketch"
 )
 
-const fourBrokers = "broker 1 /d=1TB:1TB\nbroker 2 /d=1TB:1TB\nbroker 3 /d=1TB:1TB\nbroker 4 /d=1TB:1TB\norders-0 1,2,3\n"
+const fourBrokers = "broker 1 /d=1TB:1TB\nbroker 2 /d=1TB:1TB\nbroker 3 /d=1TB:1TB\nbroker 4 /d=1TB:1TB\n" +
+	"orders-0 1,2,3\n"
 
 // The planner makes no such plan, so the gate is given them directly.
 func TestNoRemedysPlanDropsAReplicaOrGoesAgainstAMark(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 	"kafka/internal/marks"
 )
 
-// noteHolders marks the brokers that someone has emptied, and lists those that have replicas. It waits for moves to end,
-// since they may yet be cancelled, or be a healer's.
+// noteHolders marks the brokers that someone has emptied, and lists those that have replicas. It waits for moves to
+// end, since they may yet be cancelled, or be a healer's.
 func (j *judge) noteHolders(m *marks.Marks, now time.Time) {
 	if j.isBusy() {
 		return

@@ -123,7 +123,8 @@ func (m *Memory) isNews(found findings) bool {
 
 // needsReminder reports whether a fault's age, or a change in a broker's steadiness, is due to be recorded.
 func (m *Memory) needsReminder(found findings, now time.Time, epoch int32) bool {
-	return !maps.Equal(steadinessAfter(m.Brokers, found.conditions, now), m.Brokers) || slices.ContainsFunc(found.faults, func(cause string) bool {
+	hasChanged := !maps.Equal(steadinessAfter(m.Brokers, found.conditions, now), m.Brokers)
+	return hasChanged || slices.ContainsFunc(found.faults, func(cause string) bool {
 		seen := m.sighting(cause)
 		return seen != nil && (now.Sub(seen.Seen) >= remindEvery || epoch != m.Epoch)
 	})

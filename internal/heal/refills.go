@@ -99,7 +99,7 @@ func refillRate(inForce, writes, headroom int64) int64 {
 	return writes + max(headroom, writes/2)
 }
 
-// pace sets the rate, and then records it. After a kill between the two it passes for a person's, and verify watches it.
+// pace sets the rate, and then records it. After a kill between the two, the rate passes for a person's.
 func (h *healer) pace(ctx context.Context, j *judge, step Step) (runs.Outcome, error) {
 	c, err := h.session.Sample(ctx, cluster.Everything(), writeSample)
 	if err != nil {

@@ -92,7 +92,8 @@ func (j *judge) disaster() string {
 		if rack == "" {
 			return units.Brokers(ids) + " are down, and may be a whole rack: no healer saw them while they were up"
 		}
-		return fmt.Sprintf("the whole rack %q is down (%s); start its brokers, or %s", rack, units.Brokers(ids), j.howToEmpty(ids))
+		return fmt.Sprintf("the whole rack %q is down (%s); start its brokers, or %s",
+			rack, units.Brokers(ids), j.howToEmpty(ids))
 	}
 	return ""
 }

@@ -32,7 +32,8 @@ func (s *site) ownTopics() map[string]*sim.OwnTopic {
 func leaveWork(t *testing.T) stored {
 	s := newSite(t, 0, 9, "heal: {runs: true, leaders: true}\n")
 	s.cron(minute, minute)
-	s.place(cluster.Assignment{TopicPartition: s.users()[0].TopicPartition, Replicas: s.users()[0].Replicas}).Exits(exit.OK)
+	first := s.users()[0]
+	s.place(cluster.Assignment{TopicPartition: first.TopicPartition, Replicas: first.Replicas}).Exits(exit.OK)
 	s.reassign(planner.Options{Remove: []int32{9}, Demote: []int32{2}}, queued).Exits(exit.OK)
 	s.snooze(time.Hour).Exits(exit.OK)
 	all := stored{Topics: map[string][][2]string{}, Digests: s.Quotas.Values}

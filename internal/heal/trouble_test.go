@@ -97,7 +97,8 @@ func TestABrokerThatReturnsAfterItsRepairIsToldOfItsOldLogsAndRefilled(t *testin
 	s.Revive(4)
 	s.cron(minute, 2*minute)
 	s.Want("replicas during its probation", s.Holds(4), 0)
-	if notes := fmt.Sprint(s.last.Notes); !strings.Contains(notes, "broker 4 is back") || !strings.Contains(notes, "-stray") {
+	notes := fmt.Sprint(s.last.Notes)
+	if !strings.Contains(notes, "broker 4 is back") || !strings.Contains(notes, "-stray") {
 		s.Complain("the notes are %s", notes)
 	}
 	s.cron(5*minute, 20*minute)
@@ -109,7 +110,8 @@ func TestAfterASecondDeathTheAdviceBeginsWithTheRunInTheWay(t *testing.T) {
 	healer := s.beginRepair(4)
 	s.Fence(8)
 	healer.Finish()
-	s.healOn(0).Exits(exit.NeedsPerson, "kafka cancel --all, and then move their replicas with kafka reassign --remove 4,8")
+	s.healOn(0).Exits(exit.NeedsPerson,
+		"kafka cancel --all, and then move their replicas with kafka reassign --remove 4,8")
 }
 
 func TestAFollowersFailedDiskCallsNobody(t *testing.T) {

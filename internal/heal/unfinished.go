@@ -39,7 +39,9 @@ func (j *judge) runStep(stalled bool, matches func(*cluster.Remedy) bool, action
 		return nil
 	}
 	run := j.Runs[0]
-	step := Step{Reason: fmt.Sprintf("run %s (%s)", run.ID, run.Request), Action: action, run: run.ID, cause: runCause(run)}
+	step := Step{
+		Reason: fmt.Sprintf("run %s (%s)", run.ID, run.Request), Action: action, run: run.ID, cause: runCause(run),
+	}
 	switch dead := j.stalling(j.Loaded[run.ID]); {
 	case stalled != (len(dead) > 0):
 		return nil

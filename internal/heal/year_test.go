@@ -230,7 +230,8 @@ func isPressing(step heal.Step) bool { return !strings.Contains(step.Why, "gaine
 // settle heals until a healer has found nothing due.
 func (y *year) settle() {
 	for range 50 {
-		if y.tick(); y.last != nil && !slices.ContainsFunc(y.last.Steps, isPressing) && y.last.Hold == "" && y.last.ExitCode() == exit.OK {
+		y.tick()
+		if r := y.last; r != nil && !slices.ContainsFunc(r.Steps, isPressing) && r.Hold == "" && r.ExitCode() == exit.OK {
 			return
 		}
 	}

@@ -13,7 +13,8 @@ func TestStatusJudgesRacksAsThePlannerDoes(t *testing.T) {
 		sites + "t-0 1,2,3,4":       RackViolations,
 		sites + "broker 6\nt-0 1,2": RacklessBrokers,
 	} {
-		if found := Assess(sketch.Cluster(text), latency.Reading{}, 100, 0.2).Findings; len(found) != 1 || found[0].Kind != want {
+		found := Assess(sketch.Cluster(text), latency.Reading{}, 100, 0.2).Findings
+		if len(found) != 1 || found[0].Kind != want {
 			t.Errorf("got %+v, want %s", found, want)
 		}
 	}

@@ -200,7 +200,7 @@ func TestOldRunsAndReplacedNotesExpire(t *testing.T) {
 			w.Want("the expired run", w.load("run0"), "none")
 			w.topic.Compact()
 		}
-		left := fmt.Sprintf("%s", lists.Map(w.topic.Records, func(r owntopic.Record) string { return r.Key + string(r.Value) }))
+		left := fmt.Sprint(lists.Map(w.topic.Records, func(r owntopic.Record) string { return r.Key + string(r.Value) }))
 		w.Want("what is left", []int{strings.Count(left, "/run0/"), strings.Count(left, "note/note/")}, "[0 1]")
 		w.Want("the note", Read[string](w.reader(), "note"), "in force")
 	})

@@ -33,12 +33,14 @@ func TestATopicIsMadeWithTheSettingsThatTheClusterAllows(t *testing.T) {
 		log  fussy
 		want []string
 	}{
-		{fussy{refuses: []string{"segment.bytes"}, refusal: cluster.ErrRefused}, []string{CleanupKey, timestampKey, minISRKey}},
+		{fussy{refuses: []string{"segment.bytes"}, refusal: cluster.ErrRefused},
+			[]string{CleanupKey, timestampKey, minISRKey}},
 		{fussy{refuses: []string{minISRKey, timestampKey}, refusal: cluster.ErrRefused}, []string{CleanupKey}},
 		{fussy{refuses: []string{CleanupKey}, refusal: cluster.ErrRefused}, nil},
 		{fussy{refuses: []string{"segment.bytes"}, refusal: denied}, nil},
 	} {
-		if err := Create(t.Context(), &tc.log, c, nil); !slices.Equal(tc.log.made, tc.want) || (err == nil) == (tc.want == nil) {
+		err := Create(t.Context(), &tc.log, c, nil)
+		if !slices.Equal(tc.log.made, tc.want) || (err == nil) == (tc.want == nil) {
 			t.Errorf("without %v: made with %v: %v", tc.log.refuses, tc.log.made, err)
 		}
 	}

@@ -101,7 +101,9 @@ type Takeover struct {
 
 // Take makes this process the one that carries the run out, and brings the run up to date. A person's takeover ends
 // a pause.
-func (s *Store) Take(ctx context.Context, c *cluster.Cluster, run *journal.Run, t Takeover) (*executor.Executor, error) {
+func (s *Store) Take(
+	ctx context.Context, c *cluster.Cluster, run *journal.Run, t Takeover,
+) (*executor.Executor, error) {
 	l := s.ledgerOf(run)
 	claim := &Claim{store: s, run: run, unattended: t.Unattended, leaving: t.Leaving}
 	var err error

@@ -1,5 +1,5 @@
-// Package store keeps runs of moves. Each lives in one ledger: the cluster's topic, or where that cannot be used, a file
-// on its host, and then it has a marker in the cluster. The host also keeps a file from which to undo it.
+// Package store keeps runs of moves. Each lives in one ledger: the cluster's topic, or where that cannot be used, a
+// file on its host, and then it has a marker in the cluster. The host also keeps a file from which to undo it.
 package store
 
 import (
