@@ -1,7 +1,6 @@
 package integration
 
 import (
-	"fmt"
 	"os"
 	"os/exec"
 	"slices"
@@ -95,32 +94,26 @@ func TestHealCarriesOnAQueuedRun(t *testing.T) {
 	})
 }
 
-// ordersIn puts every replica of orders that a broker has in one of its log dirs.
-func (c *testCluster) ordersIn(broker int32, dir string) {
-	other := c.Node(broker).LogDirs[1-slices.Index(c.Node(broker).LogDirs, dir)]
-	c.kafka("reassign", "--remove", fmt.Sprint(broker, ":", other), "--topics", "orders", "--min-free", "1", "--yes").
-		wantCode(0)
-}
-
 func TestHealRebuildsAFailedDiskAndCallsNobody(t *testing.T) {
 	t.Parallel()
 	onSomeVersion(t, kraft, func(t *testing.T, c *testCluster) {
-		c.createTopic("orders", 50*kB, ids{1, 2, 4}, ids{2, 3, 4})
+		c.createTopic("orders", 50*kB, ids{1, 2, 3}, ids{2, 4, 3})
 		c.setConfig(topicScope("orders"), minInSync, "2")
-		dir := c.Node(4).LogDirs[1]
-		c.ordersIn(4, dir)
-		producer := c.startProducer("orders", trickle)
 		c.applyPolicyText("heal: {failed_disks: {after: 3s}}")
 		c.kafka("heal").wantCode(0)
+		// It follows our own topics too, and so holds up their writes until it has left the ISR.
+		dir := c.Node(3).LogDirs[1]
+		c.kafka("reassign", "--remove", "3:"+c.Node(3).LogDirs[0], "--yes").wantCode(0)
+		producer := c.startProducer("orders", trickle)
 
 		must(t, os.Rename(dir, dir+".failed"))
 		must(t, os.WriteFile(dir, nil, 0o644))
-		t.Cleanup(func() {
-			c.killBrokers(4)
+		defer func() {
+			c.killBrokers(3)
 			must(t, os.Remove(dir))
 			must(t, os.Rename(dir+".failed", dir))
-		})
-		c.healUntil(c.hasNoOrders(4)).wantWords("has failed", "Acted").wantNoWords("Needs a person")
+		}()
+		c.healUntil(c.hasNoOrders(3)).wantWords("has failed", "Acted").wantNoWords("Needs a person")
 		producer.stopAndCheck()
 	})
 }
@@ -138,13 +131,13 @@ func TestSoakHealRelievesAFullDisk(t *testing.T) {
 	}
 	c.stopBrokers(4)
 	shell(`cp "$1/meta.properties" "$1.meta"; mount -t tmpfs -o size=40m disk "$1"; mv "$1.meta" "$1/meta.properties"`)
-	t.Cleanup(func() {
+	defer func() {
 		c.killBrokers(4)
 		shell(`umount -l "$1"`)
-	})
+	}()
 	c.restartNodes(4)
 	producer := c.createHealedOrders(3 * mB)
-	c.ordersIn(4, dir)
+	c.kafka("reassign", "--remove", "4:"+c.Node(4).LogDirs[0], "--topics", "orders", "--yes").wantCode(0)
 	c.applyPolicyText("heal: {full_disks: true}")
 	c.kafka("heal").wantCode(0).wantNoWords("Acted")
 
@@ -167,7 +160,7 @@ func TestLogsOfADeletedTopicHideNothing(t *testing.T) {
 	c.stopBrokers(4)
 	must(t, os.Mkdir(c.Node(4).LogDirs[0]+"/deleted-0", 0o755))
 	c.restartNodes(4)
-	t.Cleanup(func() { c.stopBrokers(4) }) // so that the next test's reset removes the log
+	defer c.stopBrokers(4) // so that the next test's reset removes the log
 	c.kafka("log-dirs", "--by", "partition").wantWords("deleted-0")
 	c.kafka("heal").wantCode(0).wantNoWords("cannot be seen")
 	c.kafka("ok-to-stop", "3").wantCode(0)
@@ -201,13 +194,15 @@ func TestHealPacesABrokerThatIsFarBehind(t *testing.T) {
 		producer := c.createHealedOrders(0)
 		c.applyPolicyText("runs: {throttle: 100kB/s}\nheal: {refills: true}")
 		c.stopBrokers(4)
-		c.fill(2*mB, "orders-1", "orders-2")
+		c.fill(8*mB, "orders-1", "orders-2")
 		// Its source's own throttle holds it back until the healer has seen it, as a real link would.
 		c.setConfig(topicScope("orders"), leaderList, "1:2,2:3")
 		for _, source := range (ids{2, 3}) {
 			c.setConfig(brokerScope(source), leaderRate, "1000")
 		}
 		c.restartNodes(4)
+		c.kafka("status").wantWords("under-replicated")
+		c.kafka("throttle")
 		c.healUntil(func() error { return same("paced", c.throttles()[brokerScope(4)][followerRate] != "", true) }).
 			wantWords("broker 4 is", "pace its catching up")
 		c.kafka("throttle", "set", releaseRate).wantCode(0)

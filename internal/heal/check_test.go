@@ -1,6 +1,7 @@
 package heal
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -51,5 +52,17 @@ func TestLoadThatIsKnownOnlyInPartStartsNoRebalance(t *testing.T) {
 	c.MetricsUnread = "Prometheus has no series of broker 2"
 	if _, err := newJudge(View{Cluster: c}).rebalance(nil); !strings.Contains(fmt.Sprint(err), c.MetricsUnread) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAFollowersFailedDiskThatHoldsUpOurTopicCallsNobody(t *testing.T) {
+	for _, failed := range []bool{true, false} {
+		c := sketch.Cluster(fourBrokers + cluster.RunsTopic + "-0 1,2,3")
+		c.Policy = &policy.Policy{Heal: policy.Heal{FailedDisks: &policy.Repair{}}}
+		c.Broker(3).LogDirs[0].Offline, c.Partitions[0].Logs = failed, nil
+		a := newJudge(View{Cluster: c, Unusable: errors.New("the write got no answer")}).assess()
+		if a.Hold == "" || a.NeedsPerson == failed {
+			t.Errorf("with a failed disk %t: %+v", failed, a)
+		}
 	}
 }

@@ -20,6 +20,11 @@ func (j *judge) restrain() (a Assessment) {
 		a.Hold, a.NeedsPerson, a.blind = doubt.Error(), true, true
 		a.passing = !errors.Is(doubt, cluster.ErrDenied)
 	}
+	if id, found := j.stuckFollower(); found && doubt != nil && errors.Is(doubt, j.Unusable) {
+		a.Hold = fmt.Sprintf("broker %d has lost its replica of the topic %s, which takes no writes until that has "+
+			"left the ISR", id, cluster.RunsTopic)
+		a.NeedsPerson = false
+	}
 	// Planned work comes first: a rack that is down for it alarms nobody.
 	switch h := j.Restraints; {
 	case len(j.Runs) > 0 && j.Runs[0].IsRestart():
@@ -38,6 +43,18 @@ func (j *judge) restrain() (a Assessment) {
 		a.NeedsPerson = a.Hold != ""
 	}
 	return a
+}
+
+// stuckFollower returns a broker that is in our topic's ISR though its disk has failed. Kafka soon drops it.
+func (j *judge) stuckFollower() (id int32, found bool) {
+	if p := j.Partition(cluster.TopicPartition{Topic: cluster.RunsTopic}); p != nil && j.Answers(p.Leader) {
+		for _, id := range p.ISR {
+			if id != p.Leader && j.OnFailedDisk(p, id) {
+				return id, true
+			}
+		}
+	}
+	return 0, false
 }
 
 func silentIn(c *cluster.Cluster) []int32 {
