@@ -10,8 +10,8 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
-// The first release made the fixture. Were a key to change, the same command would no longer resume its runs.
-func TestTheSameCommandHasTheKeyThatItAlwaysHad(t *testing.T) {
+// The first release made the fixture. Were the key to change, the same plan would no longer resume its run.
+func TestTheSamePlanHasTheKeyThatItAlwaysHad(t *testing.T) {
 	var keys map[string]string
 	text, err := os.ReadFile("testdata/keys-v1.json")
 	if err = cmp.Or(err, json.Unmarshal(text, &keys)); err != nil || len(keys) == 0 {
