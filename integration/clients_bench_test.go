@@ -18,7 +18,6 @@ import (
 var (
 	clientRows  = flag.String("rows", "", "a regular expression for the rows of BenchmarkClients, such as drain/slow")
 	clientTools = flag.String("tools", "ours,previous,apache", "the tools that BenchmarkClients runs")
-	clientFlags = flag.String("flags", "", "more flags for our reassign in BenchmarkClients")
 )
 
 // A clientLayout is a plan beside live traffic. Brokers 1 to 3 each lead a live partition on both of the others.
@@ -29,8 +28,10 @@ type clientLayout struct {
 
 var clientLayouts = []clientLayout{
 	{"pair", slices.Repeat([]ids{{1, 3}}, 5), slices.Repeat([]ids{{1, 2}}, 5)},
-	{"fill", []ids{{1, 2}, {2, 3}, {3, 1}, {1, 3}, {2, 1}, {3, 2}}, []ids{{1, 4}, {2, 4}, {3, 4}, {1, 4}, {2, 4}, {3, 4}}},
-	{"drain", []ids{{1, 2}, {1, 3}, {1, 4}, {1, 2}, {1, 3}, {1, 4}}, []ids{{3, 2}, {2, 3}, {2, 4}, {4, 2}, {4, 3}, {3, 4}}},
+	{"fill", []ids{{1, 2}, {2, 3}, {3, 1}, {1, 3}, {2, 1}, {3, 2}},
+		[]ids{{1, 4}, {2, 4}, {3, 4}, {1, 4}, {2, 4}, {3, 4}}},
+	{"drain", []ids{{1, 2}, {1, 3}, {1, 4}, {1, 2}, {1, 3}, {1, 4}},
+		[]ids{{3, 2}, {2, 3}, {2, 4}, {4, 2}, {4, 3}, {3, 4}}},
 }
 
 // A clientLink is what each broker can send. A row copies what half of that carries in so many seconds.
@@ -81,7 +82,9 @@ func BenchmarkClients(b *testing.B) {
 }
 
 // moveBesideProducer times one tool from its start until Kafka lists no move. The first result is from before that.
-func (c *testCluster) moveBesideProducer(layout clientLayout, link clientLink, tool string) (idle, p99, took time.Duration) {
+func (c *testCluster) moveBesideProducer(
+	layout clientLayout, link clientLink, tool string,
+) (idle, p99, took time.Duration) {
 	c.reset()
 	emptied, halfLink := time.Now(), link.bitsPerSec/8/2
 	c.createTopic("live", 0, ids{1, 2, 3}, ids{2, 3, 1}, ids{3, 1, 2})
@@ -101,10 +104,7 @@ func (c *testCluster) moveBesideProducer(layout clientLayout, link clientLink, t
 	began := time.Now()
 	switch tool {
 	case "ours":
-		r := c.kafka(append([]string{"reassign", plan, "--yes"}, strings.Fields(*clientFlags)...)...).wantCode(0)
-		if testing.Verbose() {
-			fmt.Println(r)
-		}
+		c.kafka("reassign", plan, "--yes").wantCode(0)
 	case "previous":
 		c.start(exec.Command(os.Getenv("KAFKA_TEST_OLD_BINARY"), "reassign", plan, "--yes")).wait().wantCode(0)
 	case "apache":

@@ -112,3 +112,19 @@ func TestStatusNamesABrokerBehindASlowLink(t *testing.T) {
 		})
 	}
 }
+
+func TestARunTimesWritesAndKeepsTheWorst(t *testing.T) {
+	t.Parallel()
+	onEveryVersion(t, func(t *testing.T, c *testCluster) {
+		c.startLiveTraffic(200 * kB)
+		c.createTopic("orders", 3*mB, ids{1, 3}, ids{1, 3})
+		target := placement{"orders-0": {1, 2}, "orders-1": {1, 2}}
+		plan := c.planFile(target)
+		c.kafka("reassign", plan, "--yes", "--max-latency", "250").wantCode(2).wantWords("--max-latency", "250ms")
+		c.kafka("reassign", plan, "--yes", "--max-latency", "1s", "--detach").wantCode(2).wantWords("--max-latency")
+		c.kafka("reassign", plan, "--yes", "--max-latency", "2s").wantCode(0).
+			wantWords("adds 2s to writes", "num.replica.fetchers=2", "The slowest write took")
+		c.awaitClean(target)
+		c.otherHost().kafka("history", "--json").wantCode(0).wantWords("worst_latency_ms")
+	})
+}

@@ -44,7 +44,7 @@ func beyond(share, baseline float64) float64 {
 // busy returns the seconds for which the rounds kept writes waiting. Noise can only add to each of its measures.
 func (g *gauge) busy() float64 {
 	missed := g.rounds * unseen.Seconds()
-	return max(min(g.pending, g.stalled+missed, g.rounds*g.longest+missed), 0) + doubt.Seconds()
+	return max(min(max(g.pending, g.stalled), g.stalled+missed, g.rounds*g.longest+missed), 0) + doubt.Seconds()
 }
 
 // capacity is the bytes per second at which writes would never stop waiting.
