@@ -34,10 +34,11 @@ func (c *Client) readEnds(
 	if len(partitions) == 0 {
 		return nil, 0
 	}
-	began := time.Now()
-	answers, err := c.askOffsets(ctx, broker, as, lists.Map(partitions, func(tp cluster.TopicPartition) cluster.OffsetQuery {
+	queries := lists.Map(partitions, func(tp cluster.TopicPartition) cluster.OffsetQuery {
 		return cluster.OffsetQuery{TopicPartition: tp, Millis: cluster.EndOffset}
-	}))
+	})
+	began := time.Now()
+	answers, err := c.askOffsets(ctx, broker, as, queries)
 	if timeout, silent := errors.AsType[timeoutError](err); silent {
 		took = timeout.after
 	} else if err == nil {

@@ -321,9 +321,7 @@ func (s *pilot) reading(now time.Time, c *cluster.Cluster) progress.Reading {
 		r.Latency, r.WorstLatency = s.helm.Latency()
 		r.WorstLatency = max(r.WorstLatency, s.run.WorstLatency)
 		s.run.WorstLatency = r.WorstLatency
-		if r.SlowedFor, _ = s.helm.Brokers(); s.helm.Hurries() && s.run.Settings.Throttle == journal.ThrottleAuto {
-			least = progress.Unknown // a rate that is on its way up says little
-		}
+		r.SlowedFor, _ = s.helm.Brokers()
 	}
 	rate, asked := s.governor.operatorRate(knob{Broker: marker.AllBrokers, Side: throttle.Leader})
 	if !asked {
@@ -331,6 +329,9 @@ func (s *pilot) reading(now time.Time, c *cluster.Cluster) progress.Reading {
 	}
 	if _, bytes := s.busiest(); rate > 0 && len(s.governor.pinned) == 0 {
 		least = max(least, progress.Seconds(float64(bytes)/float64(rate)))
+	}
+	if r.InFlight > 0 && s.governor.lowers() {
+		least = progress.Unknown // a rate that follows the latency says less than the speed so far
 	}
 	s.speed.Complete(now, &r, least)
 	if r.InFlight > 0 && r.BytesPerSec > 0 {

@@ -49,6 +49,16 @@ func newGovernor() governor {
 	}
 }
 
+// lowers reports whether the latency keeps some rate that is in use under the headroom.
+func (g *governor) lowers() bool {
+	for k := range g.lowered {
+		if g.inUse[k] {
+			return true
+		}
+	}
+	return false
+}
+
 // wrote notes the edits that brokers took.
 func (g *governor) wrote(edits []cluster.ConfigEdit, unwritten map[cluster.Resource]error) {
 	for _, edit := range edits {

@@ -134,7 +134,8 @@ func (s *pilot) latencyNotices(notices map[string]string) {
 			units.Latency(s.run.Settings.LatencyBudget()))
 	}
 	if len(elsewhere) > 0 {
-		notices[fmt.Sprint(onceKey, "elsewhere", elsewhere)] = fmt.Sprintf("Writes on %s are no quicker when the run copies less, so it has stopped "+
-			"slowing down for that; kafka status may name a slow broker.", units.Brokers(elsewhere))
+		notices[fmt.Sprint(onceKey, "elsewhere", elsewhere)] = fmt.Sprintf("Writes on %s are no quicker when the run "+
+			"copies less, so it has stopped slowing down for that; kafka status may name a slow broker.",
+			units.Brokers(elsewhere))
 	}
 }

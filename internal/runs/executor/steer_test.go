@@ -171,6 +171,7 @@ func TestTheSteeringSettles(t *testing.T) {
 			last := o.readings[len(o.readings)-1]
 			s.Want("slowed for", last.SlowedFor[0], 1)
 			s.Want("progress has the latency", last.Latency > 0 && last.WorstLatency >= last.Latency, true)
+			s.Want(fmt.Sprint("time left: ", last.Left), last.Left > 1e12/time.Duration(link)*time.Second, true)
 			s.Want("told why", o.heard("where writes wait behind the copies"), true)
 		}
 	}

@@ -90,7 +90,8 @@ func (s *Simulation) findThreads() {
 }
 
 func (s *Simulation) fetcherOf(p *Partition, follower int32) cluster.Fetcher {
-	return cluster.Fetcher{Leader: p.Leader, Follower: follower, Thread: p.FetcherThread(max(s.Broker(follower).Fetchers, 1))}
+	thread := p.FetcherThread(max(s.Broker(follower).Fetchers, 1))
+	return cluster.Fetcher{Leader: p.Leader, Follower: follower, Thread: thread}
 }
 
 func (s *Simulation) limitOn(p *Partition, follower int32, side side) (*quota, int64) {

@@ -63,5 +63,7 @@ func (g *gauge) neverRests() bool {
 
 // saturated is a gauge that has seen one second of rounds with no pause.
 func saturated(s sight, longest time.Duration) gauge {
-	return gauge{bytes: s.speed, rounds: s.speed / s.round(), seconds: 1, pending: 1, stalled: 1, longest: longest.Seconds()}
+	return gauge{
+		bytes: s.speed, rounds: s.speed / s.round(), seconds: 1, pending: 1, stalled: 1, longest: longest.Seconds(),
+	}
 }

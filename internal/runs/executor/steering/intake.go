@@ -1,7 +1,6 @@
 package steering
 
 import (
-	"maps"
 	"slices"
 
 	"kafka/internal/throttle"
@@ -30,12 +29,13 @@ func (in intake) mostPacedSenders() int {
 }
 
 // inflow returns what a receiver may take from these senders, and learns from their paces.
-func (h *Helm) inflow(receiver *side, senders map[int32]bool) (flow float64) {
+func (h *Helm) inflow(receiver *side, senders []int32) (flow float64) {
 	var held []float64
 	slow := false
-	for _, id := range slices.Sorted(maps.Keys(senders)) {
+	for _, id := range senders {
 		s := h.side(knob{Broker: id, Side: throttle.Leader})
-		flow, slow = flow+s.flowNow()/float64(max(h.receiversOf(id), 1)), slow || s.paced || (!s.proven && s.slowLink)
+		flow += s.flowNow() / float64(max(h.receiversOf(id), 1))
+		slow = slow || s.paced || (!s.proven && s.slowLink)
 		if s.held && !s.proven && s.gauge.rounds > 3 {
 			held = append(held, min(s.flow, firstDuty*s.fastest))
 		} else if s.held && s.gauge.rounds > 3 {
@@ -51,7 +51,7 @@ func (h *Helm) inflow(receiver *side, senders map[int32]bool) (flow float64) {
 	if len(senders) > 1 && !receiver.narrow && receiver.held && receiver.gauge.rounds > 5 &&
 		firstDuty*receiver.gauge.capacity() < spreadFlow*receiver.alone {
 		receiver.narrow = true
-		for id := range senders { // what they have learnt is of each other
+		for _, id := range senders { // what they have learnt is of each other
 			s := h.side(knob{Broker: id, Side: throttle.Leader})
 			s.flow, s.gauge, s.retreat = max(s.flow, receiver.alone), gauge{}, retreat{}
 		}

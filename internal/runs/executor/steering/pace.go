@@ -70,32 +70,6 @@ type retreat struct {
 	worst    time.Duration
 }
 
-// sight is what one observation shows of one side of a broker.
-type sight struct {
-	times latency.Times
-	known bool
-	// copied is the bytes in the span since the last observation, and speed their rate over the last seconds.
-	span          time.Duration
-	copied, speed float64
-	// burst is that rate over a moment.
-	burst float64
-	// copies are in flight, sharing of them on the fullest thread that has live traffic.
-	copies, sharing int
-	// joins says that a copy with live writes is about to join the ISR.
-	joins bool
-	// excused says that its writes wait for a receiver that other senders keep busy.
-	excused bool
-	// fetch is the bytes of one partition in one response.
-	fetch float64
-	// The flow is of use between floor and limit, and has no effect where the rate is fixed.
-	floor, limit float64
-	fixed        bool
-	budget       time.Duration
-}
-
-// round is the bytes in one response of the fullest thread.
-func (s sight) round() float64 { return s.fetch * float64(max(s.sharing, 1)) }
-
 // steer adjusts the pace to one more observation.
 func (p *pace) steer(now time.Time, s sight) {
 	switch {

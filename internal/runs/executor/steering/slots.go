@@ -100,7 +100,8 @@ func (s *Slots) Admit(copies []progress.Copy) bool {
 			}
 		}
 		if thread, fetched := h.threadOf(replica); fetched && (h.writes[thread] > 0 || s.threads[thread].turnsLive) {
-			if sender := h.side(knob{Broker: replica.From, Side: throttle.Leader}); !fits(s.threads[thread], sender.perThread, sender) {
+			sender := h.side(knob{Broker: replica.From, Side: throttle.Leader})
+			if !fits(s.threads[thread], sender.perThread, sender) {
 				return false
 			}
 		}

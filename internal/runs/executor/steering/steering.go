@@ -6,7 +6,6 @@
 package steering
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -15,7 +14,6 @@ import (
 	"kafka/internal/lists"
 	"kafka/internal/load/latency"
 	"kafka/internal/runs/progress"
-	"kafka/internal/throttle"
 )
 
 const (
@@ -30,9 +28,6 @@ const (
 	// The floor is one part in so many of the limit, and for a partition that lacks a replica the second.
 	floorPart, repairFloorPart = 100, 10
 	leastFloor                 = 100_000
-	// The receivers' rates set the flow, more evenly than a sender's can. That has some slack, as a backstop.
-	senderSlack = 1.1
-	senderAhead = 3 * Look
 )
 
 type knob = progress.Knob
@@ -108,14 +103,22 @@ func (h *Helm) Steer(now time.Time, c *cluster.Cluster, r latency.Reading, limit
 		seen.fixed = !s.rated
 		s.steady, s.inSync, s.rated = false, 0, false
 		seen.times, seen.known = timesAt(k, r, follows)
-		seen.speed, seen.limit, seen.budget, seen.fetch = s.speed(now), float64(limit(k)), h.budget, h.fetchBytes(k.Broker)
-		seen.burst = s.burst(now)
-		seen.floor = min(max(seen.limit/floorPart, seen.floor*seen.limit, leastFloor), seen.limit)
+		seen.speed, seen.burst = s.speed(now), s.burst(now)
+		seen.limit, seen.budget, seen.fetch = float64(limit(k)), h.budget, h.fetchBytes(k.Broker)
+		seen.floor = floorOf(seen.limit, seen.repairs)
 		s.steer(now, seen)
 	}
 	if len(before) > 0 {
 		h.note(last, r)
 	}
+}
+
+func floorOf(limit float64, repairs bool) float64 {
+	part := float64(floorPart)
+	if repairs {
+		part = repairFloorPart
+	}
+	return min(max(limit/part, leastFloor), limit)
 }
 
 // inFlight returns everyone's copies that can advance.
@@ -133,55 +136,12 @@ func (h *Helm) surveyWrites() {
 			continue
 		}
 		for _, broker := range p.ISR {
-			if h.live[broker] = true; broker != p.Leader {
+			h.live[broker] = true
+			if broker != p.Leader {
 				h.writes[h.c.FetcherOf(p, broker)] += p.BytesInPerSec
 			}
 		}
 	}
-}
-
-// sights measures each side's copies against those of the last observation. Its floors are shares of the limit.
-func (h *Helm) sights(before []progress.Copy) map[knob]sight {
-	type key struct {
-		cluster.TopicPartition
-		to          int32
-		betweenDirs bool
-	}
-	sights, copied, sharing := map[knob]sight{}, map[key]int64{}, map[cluster.Fetcher]int{}
-	for _, replica := range h.copies {
-		copied[key{replica.TopicPartition, replica.To, replica.BetweenDirs}] = replica.CopiedBytes
-		p := h.c.Partition(replica.TopicPartition)
-		thread, fetched := h.threadOf(replica)
-		if fetched && h.writes[thread] > 0 && replica.Left() > 0 {
-			sharing[thread]++
-		}
-		for _, k := range replica.Knobs() {
-			s := sights[k]
-			s.copies, s.sharing = s.copies+1, max(s.sharing, sharing[thread])
-			if to := h.sides[knob{Broker: replica.To, Side: throttle.Follower}]; to != nil && k.Side == throttle.Leader {
-				s.excused = s.excused || (to.narrow && to.senders > 1)
-			}
-			if p.UnderReplicated() {
-				s.floor = 1.0 / repairFloorPart
-			}
-			if side := h.sides[k]; side != nil && fetched && k.Side == throttle.Leader && p.BytesInPerSec > 0 {
-				s.joins = s.joins || float64(replica.Left()) < side.speed(h.now)*joinsWithin.Seconds()
-			}
-			sights[k] = s
-		}
-	}
-	for _, was := range before {
-		has, goesOn := copied[key{was.TopicPartition, was.To, was.BetweenDirs}]
-		if p := h.c.Partition(was.TopicPartition); !goesOn && p != nil && p.InSync(was.To) {
-			has = was.SizeBytes
-		}
-		for _, k := range was.Knobs() {
-			s := sights[k]
-			s.copied += float64(max(has-was.CopiedBytes, 0))
-			sights[k] = s
-		}
-	}
-	return sights
 }
 
 // threadOf reports false for a copy between log dirs, which no fetcher carries.
@@ -193,11 +153,6 @@ func (h *Helm) threadOf(replica progress.Copy) (cluster.Fetcher, bool) {
 }
 
 func (h *Helm) fetchBytes(broker int32) float64 { return float64(h.c.ReplicationOf(broker).FetchBytes) }
-
-// window is the mean length of a broker's quota window, which grows for a second and then drops its oldest sample.
-func (h *Helm) window(k knob) time.Duration {
-	return h.c.ReplicationOf(k.Broker).QuotaWindow + time.Second/2
-}
 
 // side starts gently where there are writes to hurt, and otherwise with no limit.
 func (h *Helm) side(k knob) *side {
@@ -224,79 +179,6 @@ func (h *Helm) learnFromOthers(k knob) {
 	if s.gauge.bytes == 0 && !s.proven && !math.IsInf(slowest, 1) {
 		s.flow, s.fastest = max(s.flow, slowest/2), max(s.fastest, fastest)
 	}
-}
-
-// followTimes returns what most of each follower's pairs have in common. One slow pair is its leader's to mend.
-func followTimes(r latency.Reading) map[int32]latency.Times {
-	all := map[int32][]latency.Times{}
-	for pair, times := range r.Follow {
-		all[pair.Follower] = append(all[pair.Follower], times)
-	}
-	common := make(map[int32]latency.Times, len(all))
-	for follower, times := range all {
-		slices.SortFunc(times, func(a, b latency.Times) int {
-			return cmp.Or(cmp.Compare(a.Queued, b.Queued), cmp.Compare(a.Pending, b.Pending))
-		})
-		common[follower] = times[(len(times)-1)/2]
-	}
-	return common
-}
-
-// timesAt returns the waits that one side of a broker answers for: a sender's commits, and a receiver's following.
-func timesAt(k knob, r latency.Reading, follows map[int32]latency.Times) (latency.Times, bool) {
-	commit, leads := r.Commit[k.Broker]
-	follow, isFollower := follows[k.Broker]
-	switch {
-	case k.Side == throttle.Leader && leads:
-		return commit, true
-	case k.Side == throttle.Follower && isFollower:
-		return follow, true
-	}
-	return commit.Worse(follow), leads || isFollower
-}
-
-// Rate returns the rate that gives a side its flow, beside the live traffic that counts against it. It keeps the
-// current rate while that is near, and is never above most. Call it once a step, after the step's copies are booked.
-func (h *Helm) Rate(k knob, traffic, current, most int64) int64 {
-	s := h.side(k)
-	flow, ahead := min(s.flowNow(), beyondLimit*float64(most)), Look
-	s.inSync, s.rated = float64(traffic), true
-	var senders map[int32]bool
-	for _, replica := range h.copies {
-		if !slices.Contains(replica.Knobs(), k) {
-			continue
-		}
-		s.inSync = max(s.inSync-float64(h.c.Partition(replica.TopicPartition).BytesInPerSec), 0)
-		s.steady = s.steady || (replica.CopiedBytes > 0 && float64(replica.Left()) > min(flow, 2*s.speed(h.now))*Look.Seconds())
-		if senders == nil {
-			senders = map[int32]bool{}
-		}
-		senders[replica.From] = true
-	}
-	switch {
-	case senders == nil:
-		return most // it only stands by, in case leadership moves
-	case k.Side == throttle.Leader:
-		flow, ahead = senderSlack*flow, senderAhead
-	case k.Side == throttle.Follower:
-		flow = min(flow, h.inflow(s, senders))
-	}
-	s.setGrant(float64(traffic) + flow)
-	rate := s.rate(h.now, ahead, h.window(k), k.Side == throttle.Leader)
-	if flow == 0 {
-		rate, s.steady = 0, false // the mean would stop the copy only as well as the broker's window is guessed
-	}
-	// Should the run be killed now, its copies must still end.
-	rate = max(rate, float64(traffic)+max(float64(most-traffic)/floorPart, leastFloor))
-	if rate >= float64(most) {
-		return most
-	}
-	// Each change is a record in the cluster's metadata, and a notice that every ZooKeeper broker reads.
-	if near := float64(current); rate > 0.995*near && rate < 1.005*near {
-		return current
-	}
-	s.changed = h.now
-	return int64(rate)
 }
 
 // Held returns the flow to which writes keep a side down, or 0.
