@@ -25,6 +25,7 @@ func (a *app) reassignCommand() *cli.Command {
 		ArgsUsage: "[PLAN...]",
 		Description: `Checks a plan against the cluster, shows it and asks. Then it moves a few
 partitions at a time under a throttle, elects their leaders and cleans up.
+It times live writes, and slows down where they wait behind its copies.
 
 A PLAN is a file in Apache's format, a folder of them, or - for stdin. Several
 run in order. With none, the planning flags make one, and with none of those it
