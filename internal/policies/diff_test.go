@@ -82,3 +82,14 @@ func TestAPolicyForAnotherClusterIsRefused(t *testing.T) {
 		t.Errorf("%s: %v", inSnapshot, err)
 	}
 }
+
+func TestAStoredPolicyForAnotherClusterIsNotObeyed(t *testing.T) {
+	s, log := storing(t, "cluster_id: sketch\nretired: 4")
+	mirror := governed(t, withPolicyTopic, "version: 1")
+	mirror.ID = "mirror"
+	for _, log.readErr = range []error{nil, errors.New("offline, so that this host's copy is read")} {
+		if err := s.Load(t.Context(), mirror); err != nil || mirror.Policy != nil || mirror.PolicyUnread == nil {
+			t.Errorf("with the topic's error %v: %v, %+v, %v", log.readErr, err, mirror.Policy, mirror.PolicyUnread)
+		}
+	}
+}
