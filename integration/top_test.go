@@ -23,6 +23,7 @@ type topRates struct {
 type topFrame struct {
 	Brokers []struct {
 		ID     int32
+		Marks  []string
 		Commit int64 `json:"commit_ms"`
 		topRates
 	}
@@ -57,7 +58,7 @@ func TestTopShowsTheHotPartitionAndTheRun(t *testing.T) {
 		once.wait().wantCode(0).wantWords("4 brokers", "clicks-0", "1,2 -> 1,3").wantNoWords("\x1b", "q quit")
 
 		screen.awaitScreen(`^4 +up .* [1-9]\d\d kB/s .* \d+(ms|\.\ds|s)$`, `^PARTITION .*\nclicks-0 +4 `,
-			`^Run \S+ by `, `^orders-0 +1,2 -> 1,3 .*%`, "kafka reassign --partitions clicks-0", "q quit")
+			`^Run \S+ by `, `^orders-0 +1,2 -> 1,3 .*%`, "!kafka reassign --partitions", "q quit")
 		screen.press(arrowDown)
 		screen.awaitScreen("Only broker 1", `^PARTITION .*\norders-0`, `!^clicks-0 +4`)
 		screen.press(escape)
@@ -76,10 +77,16 @@ func TestTopShowsTheHotPartitionAndTheRun(t *testing.T) {
 	c.kafka("throttle", "set", releaseRate).wantCode(0)
 	run.wait().wantCode(0)
 
+	c.kafka("top", "--json", "--interval", "1s").wantCode(0).decode(&frame)
 	must(t, same("advice", len(frame.Advice) > 0 && frame.Advice[len(frame.Advice)-1].Kind == "hot_partition", true))
 	relief := strings.Fields(frame.Advice[len(frame.Advice)-1].Command)
 	c.kafka(append(relief[1:], "--yes")...).wantCode(0)
 	c.awaitSettled(placement{"clicks-0": {3, 4}})
+
+	// Relieving one partition decides nothing about its broker. Demoting a whole broker does.
+	c.kafka("reassign", "--demote", "2", "--yes").wantCode(0)
+	c.kafka("top", "--json", "--interval", "1s").wantCode(0).decode(&frame)
+	must(t, same("marks", fmt.Sprint(frame.Brokers[1].Marks, frame.Brokers[3].Marks), "[demoted] []"))
 }
 
 func TestTopFitsTwoHundredBrokersAndOutlastsALostCluster(t *testing.T) {

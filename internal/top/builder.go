@@ -8,6 +8,7 @@ import (
 	"kafka/internal/health"
 	"kafka/internal/lists"
 	"kafka/internal/load/latency"
+	"kafka/internal/marks"
 )
 
 // trendLength is how many samples a trend keeps.
@@ -43,14 +44,15 @@ func (b *Builder) Add(o Observation) Frame {
 		Rates: load.total, Hot: load.whole.hot(o), Runs: report.Runs, Notes: notesOn(o),
 		hotOn: make(map[int32]Hot, len(c.Brokers)),
 	}
+	marked := marksOf(c)
 	writes, commits := map[int32][]int64{}, map[int32][]int64{}
 	f.Brokers = lists.Map(report.Brokers, func(row health.Broker) Broker {
 		on := load.onBroker[row.ID]
 		f.hotOn[row.ID] = on.hot(o)
 		writes[row.ID] = extend(b.brokerWrites[row.ID], on.led.In)
 		commits[row.ID] = extend(b.brokerCommits[row.ID], row.CommitMillis)
-		return Broker{Broker: row, Rates: on.led, Marks: marksOn(c, row.ID), CPUCores: coresOf(c.Broker(row.ID)),
-			WriteTrend: writes[row.ID], CommitTrend: commits[row.ID]}
+		return Broker{Broker: row, Rates: on.led, Marks: append([]string{}, marked[row.ID]...),
+			CPUCores: coresOf(c.Broker(row.ID)), WriteTrend: writes[row.ID], CommitTrend: commits[row.ID]}
 	})
 	b.writes, b.brokerWrites, b.brokerCommits = extend(b.writes, f.In), writes, commits
 	f.WriteTrend = b.writes
@@ -59,19 +61,29 @@ func (b *Builder) Add(o Observation) Frame {
 	return f
 }
 
-func marksOn(c *cluster.Cluster, broker int32) []string {
-	marks := []string{}
-	note := func(mark string, brokers []int32) {
-		if slices.Contains(brokers, broker) {
-			marks = append(marks, mark)
+// marksOf returns each broker's marks: those of kafka retire, of the policy, and of earlier reassignments.
+func marksOf(c *cluster.Cluster) map[int32][]string {
+	words := map[int32][]string{}
+	note := func(word string, brokers ...int32) {
+		for _, id := range brokers {
+			if !slices.Contains(words[id], word) {
+				words[id] = append(words[id], word)
+			}
 		}
 	}
-	note("retiring", c.Retiring)
+	note("retiring", c.Retiring...)
 	if c.Policy != nil {
-		note("retired", c.Policy.Retired)
-		note("demoted", c.Policy.Demoted)
+		note("retired", c.Policy.Retired...)
+		note("demoted", c.Policy.Demoted...)
 	}
-	return marks
+	for _, mark := range marks.Standing(c) {
+		if mark.Dir == "" {
+			note(mark.Kind, mark.Broker)
+		} else {
+			note("disk-"+mark.Kind, mark.Broker)
+		}
+	}
+	return words
 }
 
 func coresOf(b *cluster.Broker) float64 {
