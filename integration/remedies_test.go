@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"kafka/internal/lists"
+	"kafka/internal/testkit/localkafka"
 )
 
 func (c *testCluster) applyPolicyText(text string) {
@@ -188,26 +189,22 @@ func TestSoakHealDemotesABrokerThatFreezes(t *testing.T) {
 	})
 }
 
-func TestHealPacesABrokerThatIsFarBehind(t *testing.T) {
+func TestSoakHealPacesABrokerThatIsFarBehind(t *testing.T) {
+	soak(t)
 	t.Parallel()
-	onSomeVersion(t, kraft, func(t *testing.T, c *testCluster) {
-		producer := c.createHealedOrders(0)
-		c.applyPolicyText("runs: {throttle: 100kB/s}\nheal: {refills: true}")
-		c.stopBrokers(4)
-		c.fill(8*mB, "orders-1", "orders-2")
-		// Its source's own throttle holds it back until the healer has seen it, as a real link would.
-		c.setConfig(topicScope("orders"), leaderList, "1:2,2:3")
-		for _, source := range (ids{2, 3}) {
-			c.setConfig(brokerScope(source), leaderRate, "1000")
-		}
-		c.restartNodes(4)
-		c.kafka("status").wantWords("under-replicated")
-		c.kafka("throttle")
-		c.healUntil(func() error { return same("paced", c.throttles()[brokerScope(4)][followerRate] != "", true) }).
-			wantWords("broker 4 is", "pace its catching up")
-		c.kafka("throttle", "set", releaseRate).wantCode(0)
-		c.healUntil(func() error { return same("throttles", len(c.throttles()), 0) })
-		c.kafka("status").wantCode(0)
-		producer.stopAndCheck()
-	})
+	// Each fetch waits its full time, so that catching up takes a while, as on a real link.
+	c := ownCluster(t, localkafka.Options{Version: preferably(kraft), Brokers: 3, Settings: map[string]string{
+		"replica.fetch.min.bytes": "100000000", "replica.fetch.wait.max.ms": "200",
+	}})
+	c.createTopic("orders", 0, ids{1, 2, 3})
+	c.stopBrokers(3)
+	c.fill(9*mB, "orders-0")
+	c.applyPolicyText("runs: {throttle: 200kB/s}\nheal: {refills: true}")
+	producer := c.startProducer("orders", trickle)
+	c.restartNodes(3)
+	c.healUntil(func() error { return same("paced", c.throttles()[brokerScope(3)][followerRate] != "", true) }).
+		wantWords("broker 3 is", "pace its catching up")
+	c.healUntil(func() error { return same("throttles", len(c.throttles()), 0) })
+	c.kafka("status", "--wait").wantCode(0)
+	producer.stopAndCheck()
 }

@@ -42,7 +42,7 @@ func TestIdleVerifyAsksLittle(t *testing.T) {
 		f := newFake(t, fakeSize{brokers: brokers, topics: 100, partitions: 1000, logDirs: logDirs})
 		f.kafka("verify", "--quiet").wantCode(0).wantSilence()
 		want := requestCounts{"Metadata": 1, "DescribeCluster": 1, "ListPartitionReassignments": 1,
-			"DescribeConfigs": 1 + brokers}
+			"DescribeConfigs": 1 + brokers, "DescribeClientQuotas": 1}
 		if listings > 0 {
 			want["DescribeLogDirs"] = listings
 		}

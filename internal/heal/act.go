@@ -10,6 +10,7 @@ import (
 	"kafka/internal/exit"
 	"kafka/internal/ledger"
 	"kafka/internal/lists"
+	"kafka/internal/marks"
 	"kafka/internal/runs"
 	"kafka/internal/runs/admin"
 	"kafka/internal/runs/store"
@@ -123,7 +124,7 @@ func (h *healer) withdrawIfBroken(ctx context.Context, id string, err error) {
 func (h *healer) unattended(j *judge) store.Unattended {
 	l := h.topic.Ledger
 	return store.Unattended{Turn: j.Turn, ByPerson: h.options.ByPerson, Restraint: func() string {
-		if l.Time().Before(ledger.Read[Restraints](l, restraintsNote).SnoozedUntil) {
+		if l.Time().Before(ledger.Read[marks.Restraints](l, marks.RestraintsNote).SnoozedUntil) {
 			return "kafka heal is snoozed"
 		}
 		return ""

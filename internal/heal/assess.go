@@ -36,7 +36,7 @@ const mostTries = 3
 type View struct {
 	*cluster.Cluster
 	Memory     Memory
-	Restraints Restraints
+	Restraints marks.Restraints
 	// Turn is the ledger's, and Epoch tells whose clock its times are by.
 	Turn  int64
 	Epoch int32
@@ -104,7 +104,7 @@ type judge struct {
 	// dead holds the brokers that are down, and hold replicas.
 	dead []int32
 	// undone holds the runs that a person has cancelled or rolled back within a day.
-	undone     []Veto
+	undone     []marks.Veto
 	marks      []marks.Mark
 	conditions map[int32]condition
 	steadiness map[int32]Steadiness
@@ -291,7 +291,7 @@ func (j *judge) obstacleTo(step Step) (state, why string) {
 }
 
 // vetoOf returns the veto that holds a step back, or nil. A rebalance could redo any run, and so heeds them all.
-func (j *judge) vetoOf(step Step) *Veto {
+func (j *judge) vetoOf(step Step) *marks.Veto {
 	for i, veto := range slices.Backward(j.undone) {
 		same := veto.Remedy != nil && veto.Remedy.Kind == step.Remedy &&
 			(!isRepair(veto.Remedy) || slices.Contains(veto.Remedy.Causes, step.cause))
@@ -374,9 +374,9 @@ func remembered(c *cluster.Cluster) View {
 	v := View{
 		Cluster: c, Turn: c.Ledger.Turn, Epoch: c.Ledger.Epoch,
 		Memory:     ledger.Observed[Memory](c, memoryNote),
-		Restraints: ledger.Observed[Restraints](c, restraintsNote),
+		Restraints: ledger.Observed[marks.Restraints](c, marks.RestraintsNote),
 	}
 	v.Memory.learn(c.Ledger.Recent, true)
-	v.Restraints.learn(c.Ledger.Recent, c.Ledger.Now)
+	v.Restraints.Learn(c.Ledger.Recent, c.Ledger.Now)
 	return v
 }

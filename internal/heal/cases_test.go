@@ -9,6 +9,7 @@ import (
 	"kafka/internal/cluster"
 	"kafka/internal/formats/units"
 	"kafka/internal/lists"
+	"kafka/internal/marks"
 	"kafka/internal/runs"
 	"kafka/internal/runs/journal"
 	"kafka/internal/runs/marker"
@@ -118,7 +119,7 @@ func addRun(v *View, l *cases.Line) {
 	v.Loaded[run.ID] = run
 	switch shown := (cluster.Run{ID: run.ID, Host: "broker-1", Standing: st}); {
 	case l.Span("undone") > 0:
-		v.Restraints.Vetoes = append(v.Restraints.Vetoes, Veto{Run: run.ID, At: v.Now.Add(-l.Span("undone"))})
+		v.Restraints.Vetoes = append(v.Restraints.Vetoes, marks.Veto{Run: run.ID, At: v.Now.Add(-l.Span("undone"))})
 	case l.Has("local"):
 		v.Configs.Default = cluster.Settings{marker.Add(shown)[0].Key: "1"}
 	default:

@@ -217,8 +217,8 @@ func (h *healer) remember(ctx context.Context, j *judge) *judge {
 		}
 		return nil
 	}
-	restrain := func(r *Restraints) error {
-		r.learn(j.Ledger.Recent, l.Time())
+	restrain := func(r *marks.Restraints) error {
+		r.Learn(j.Ledger.Recent, l.Time())
 		return nil
 	}
 	mark := func(m *marks.Marks) error {
@@ -227,14 +227,14 @@ func (h *healer) remember(ctx context.Context, j *judge) *judge {
 		}
 		return nil
 	}
-	changes := ledger.WouldChange(l, memoryNote, change) || ledger.WouldChange(l, restraintsNote, restrain) ||
+	changes := ledger.WouldChange(l, memoryNote, change) || ledger.WouldChange(l, marks.RestraintsNote, restrain) ||
 		marks.WouldChange(l, mark)
 	if !changes && len(found.faults) == 0 && h.report.next() == nil {
 		return j
 	}
 	err := h.topic.Prepare(ctx, j.Cluster, nil)
 	if err == nil {
-		err = cmp.Or(marks.Update(ctx, l, mark), ledger.Update(ctx, l, restraintsNote, restrain),
+		err = cmp.Or(marks.Update(ctx, l, mark), ledger.Update(ctx, l, marks.RestraintsNote, restrain),
 			ledger.Update(ctx, l, memoryNote, change))
 	}
 	return h.reassess(j, err)

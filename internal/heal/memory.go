@@ -11,11 +11,8 @@ import (
 	"kafka/internal/runs/journal"
 )
 
-// The healers' notes in the ledger. Their times are a broker's.
-const (
-	memoryNote     = "heal"
-	restraintsNote = "restraints"
-)
+// memoryNote is the healers' note in the ledger. Its times are a broker's.
+const memoryNote = "heal"
 
 const (
 	// blindAfter is the longest time without an observation across which a fault is believed to have lasted,
@@ -26,7 +23,6 @@ const (
 	// These bound the notes.
 	mostCauses     = 200
 	mostDeeds      = 24
-	keptVetoes     = 32
 	longestProblem = 700
 	// LongestSnooze keeps a slip of units from switching the healers off for good.
 	LongestSnooze = 30 * cluster.Day
@@ -226,53 +222,4 @@ func (m *Memory) addDeed(deed Deed) {
 	})
 	deed.Request = ledger.Clip(deed.Request, 500)
 	m.Deeds = append(m.Deeds[max(len(m.Deeds)-2*mostDeeds, 0):], deed)
-}
-
-// Restraints are what people have done to hold the healers back.
-type Restraints struct {
-	SnoozedUntil time.Time `json:"snoozed_until,omitzero"`
-	SnoozedBy    string    `json:"snoozed_by,omitempty"`
-	// Unverified says that the snooze came with no digest.
-	Unverified bool   `json:"unverified,omitempty"`
-	Vetoes     []Veto `json:"vetoes,omitempty"`
-}
-
-// RestrainedBy lets anyone begin or lengthen a snooze.
-func (r Restraints) RestrainedBy(unproven Restraints) Restraints {
-	if unproven.SnoozedUntil.After(r.SnoozedUntil) {
-		r.SnoozedUntil, r.SnoozedBy, r.Unverified = unproven.SnoozedUntil, ledger.Clip(unproven.SnoozedBy, 200), true
-	}
-	return r
-}
-
-// Veto is a run that a person cancelled or rolled back. It holds for a day.
-type Veto struct {
-	Run string    `json:"run"`
-	At  time.Time `json:"at"`
-	// Remedy is the run's own, if it has one and was still in sight.
-	Remedy *cluster.Remedy `json:"remedy,omitempty"`
-}
-
-// learn takes in the cancels and the rollbacks that the ledger shows.
-func (r *Restraints) learn(recent []cluster.RecentRun, now time.Time) {
-	veto := func(id string, at time.Time) {
-		known := slices.ContainsFunc(r.Vetoes, func(old Veto) bool { return old.Run == id && at.Sub(old.At) < time.Hour })
-		if known || now.Sub(at) > cluster.Day {
-			return
-		}
-		v := Veto{Run: id, At: at}
-		if i := slices.IndexFunc(recent, func(run cluster.RecentRun) bool { return run.ID == id }); i >= 0 {
-			v.Remedy = recent[i].Remedy
-		}
-		r.Vetoes = slices.DeleteFunc(r.Vetoes, func(old Veto) bool { return old.Run == id || now.Sub(old.At) > cluster.Day })
-		r.Vetoes = append(r.Vetoes[max(len(r.Vetoes)-keptVetoes, 0):], v)
-	}
-	for _, run := range recent {
-		if !run.Opposed.IsZero() {
-			veto(run.ID, run.Opposed)
-		}
-		if run.Undoes != "" {
-			veto(run.Undoes, run.Updated)
-		}
-	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"kafka/internal/cluster"
 	"kafka/internal/lists"
+	"kafka/internal/marks"
 	"kafka/internal/testkit/cases"
 )
 
@@ -57,12 +58,12 @@ func TestOneHealerMayPlanUntilItsTimeOrItsTurnIsOver(t *testing.T) {
 }
 
 func TestHealersRespectWhatAPersonCancelledOrRolledBack(t *testing.T) {
-	var r Restraints
-	r.learn([]cluster.RecentRun{
+	var r marks.Restraints
+	r.Learn([]cluster.RecentRun{
 		{ID: "long ago", Opposed: cases.Now.Add(-25 * time.Hour)}, {ID: "withdrawn"}, {ID: "cancelled", Opposed: cases.Now},
 		{ID: "undone"}, {ID: "rollback", Undoes: "undone", Updated: cases.Now},
 	}, cases.Now)
-	if got := lists.Map(r.Vetoes, func(v Veto) string { return v.Run }); fmt.Sprint(got) != "[cancelled undone]" {
+	if got := lists.Map(r.Vetoes, func(v marks.Veto) string { return v.Run }); fmt.Sprint(got) != "[cancelled undone]" {
 		t.Errorf("the vetoes are %v", got)
 	}
 }

@@ -50,6 +50,9 @@ func (j *judge) findRefills() (steps []Step) {
 		}
 		partitions, behind := refilling(j.Cluster, id)
 		rate, isThrottled := throttle.OwnRate(j.Cluster, id, throttle.Follower)
+		for _, brokers := range throttle.Refills(j.Cluster) { // while it was down, only its sources could get a rate
+			isThrottled = isThrottled || slices.Contains(brokers, id)
+		}
 		step := Step{
 			Reason: fmt.Sprintf("broker %d is %s behind", id, units.Size(behind)), Action: "pace its catching up",
 			cause: fmt.Sprint(refills, "/", id), broker: id,

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"kafka/internal/ledger"
+	"kafka/internal/marks"
 	"kafka/internal/runs/admin"
 )
 
@@ -18,7 +19,7 @@ func Snooze(ctx context.Context, a admin.Admin, topic *ledger.Topic, span time.D
 		return time.Time{}, err
 	}
 	until := topic.Time().Add(span)
-	return until, ledger.Update(ctx, topic.Ledger, restraintsNote, func(r *Restraints) error {
+	return until, ledger.Update(ctx, topic.Ledger, marks.RestraintsNote, func(r *marks.Restraints) error {
 		if !r.SnoozedUntil.Equal(until) {
 			r.SnoozedUntil, r.SnoozedBy, r.Unverified = until, topic.By.String(), false
 		}

@@ -376,3 +376,18 @@ func TestStatusNamesARecordThatWasReplayed(t *testing.T) {
 		s.Want("copies", s.copies(), 0)
 	}
 }
+
+func TestACancelCannotBeForgedAwayBeforeAHealerHasSeenIt(t *testing.T) {
+	s := newSite(t, 1, 6, repairs)
+	s.cron(minute, minute)
+	before := slices.Clone(s.hosts[0].Runs.Records)
+	s.beginRepair(4).Kill()
+	s.cancel().Exits(exit.OK)
+	s.rewind(before)
+	for _, p := range s.Partitions {
+		p.WasCancelled = false
+	}
+	begun := s.copies()
+	s.cron(10*minute, 5*time.Hour)
+	s.Want("copies", s.copies(), begun)
+}

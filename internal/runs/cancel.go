@@ -89,6 +89,7 @@ func (s *Session) Cancel(ctx context.Context, o CancelOptions) (*Cancelled, erro
 			return nil, err
 		}
 	}
+	defer s.veto(ctx, c, result.StoppedRuns...)
 	if c, err = s.stopAndCancel(ctx, c, stopping, request, result); err != nil {
 		return result, err
 	}

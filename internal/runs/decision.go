@@ -142,3 +142,14 @@ func (s *Session) record(
 	}
 	return nil
 }
+
+// veto keeps the healers from redoing those runs of the observation. Only a cluster with a policy can have any.
+func (s *Session) veto(ctx context.Context, c *cluster.Cluster, ids ...string) {
+	ids = lists.Filter(ids, func(id string) bool {
+		return !slices.ContainsFunc(c.Runs, func(run cluster.Run) bool { return run.ID == id && run.IsRestart() })
+	})
+	t := s.Runs.Topic
+	if len(ids) > 0 && t.Exists && t.Unwritable == nil && len(c.PartitionsOf(cluster.PolicyTopic)) > 0 {
+		_ = marks.RecordVetoes(ctx, t.Ledger, c, ids...) // else they learn it from the runs' records
+	}
+}

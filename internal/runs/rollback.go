@@ -51,6 +51,7 @@ func (s *Session) RollBack(ctx context.Context, id string, o Options) (outcome O
 	if c, err = s.cancelInFlight(ctx, c, run, o.Forced); err != nil {
 		return outcome, err
 	}
+	s.veto(ctx, c, run.ID)
 	back := undo.RollBack(c, run, o.Forced)
 	d := undoing(c, run, back.Plan)
 	if err := s.record(ctx, c, d, nil, false); err != nil {

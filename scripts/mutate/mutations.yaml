@@ -287,3 +287,10 @@
   becomes: 'return headroom'
   package: ./internal/heal
   run: TestARefillIsPaced
+
+- rule: A person's cancel gets a digest
+  file: internal/runs/cancel.go
+  text: 'defer s.veto(ctx, c, result.StoppedRuns...)'
+  becomes: ''
+  package: ./internal/heal
+  run: TestACancelCannotBeForgedAway
