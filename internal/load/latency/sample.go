@@ -79,7 +79,7 @@ func queriesFor(c *cluster.Cluster, sample []*cluster.Partition) []cluster.EndsQ
 	queries := map[int32]cluster.EndsQuery{}
 	for _, p := range sample {
 		for _, broker := range p.Replicas {
-			if !c.IsUp(broker) || slices.Contains(p.Offline, broker) || !(p.InSync(broker) || p.Lags(broker)) {
+			if !c.IsUp(broker) || slices.Contains(p.Offline, broker) || (!p.InSync(broker) && !p.Lags(broker)) {
 				continue
 			}
 			query := queries[broker]

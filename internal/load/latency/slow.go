@@ -85,7 +85,7 @@ func judgePairs(c *cluster.Cluster, r Reading) pairs {
 	}
 	for pair, times := range r.Follow {
 		slow := times.Worst >= max(slowFollow, standsOut*usual)
-		if !slow || !(lag.copying[pair.Leader] || lag.copying[pair.Follower]) {
+		if !slow || (!lag.copying[pair.Leader] && !lag.copying[pair.Follower]) {
 			judged[pair] = slow
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"kafka/internal/cluster"
 	"kafka/internal/formats/units"
 	"kafka/internal/lists"
+	"kafka/internal/runs/executor/steering"
 	"kafka/internal/runs/journal"
 	"kafka/internal/runs/marker"
 	"kafka/internal/runs/progress"
@@ -100,7 +101,8 @@ func (g *governor) listen(c *cluster.Cluster, run *journal.Run, given map[marker
 				continue
 			}
 			g.familiar[setting{k, rate}] = true
-			if given, _ := g.operatorRate(k); !g.inUse[k] || rate == given || rate <= 0 {
+			if given, _ := g.operatorRate(k); !g.inUse[k] || rate == given || rate <= 0 ||
+				steering.Lowered(rate) {
 				continue
 			}
 			g.pinned[k] = rate
@@ -155,7 +157,7 @@ func (s *pilot) govern(c *cluster.Cluster, draft *throttle.Draft, inUse map[knob
 	g, traffic := &s.governor, draft.Traffic()
 	for k := range inUse {
 		current, isSet := throttle.OwnRate(c, k.Broker, k.Side)
-		shared := isSet && held[k.Broker] && k.Side != throttle.Disk
+		shared := isSet && held[k.Broker] && k.Side != throttle.Disk && !steering.Lowered(current)
 		rate, asked := g.operatorRate(k)
 		switch {
 		case asked:

@@ -300,3 +300,20 @@ func TestThePreviewAdvisesMoreFetchersOnlyWhereTheyHelp(t *testing.T) {
 		}
 	}
 }
+
+// A process that is killed may leave a rate that shows late, or that other throttled replicas come to share.
+func TestARateThatTheSteeringLeftIsNobodyElses(t *testing.T) {
+	for _, shared := range []bool{false, true} {
+		s, _ := longCopy(t, 1, 400*mb, byDefault())
+		s.RunUntil("the first rate", func() bool { return s.Rate(2, cluster.FollowerRateKey) > 0 })
+		left := fmt.Sprint(s.Rate(2, cluster.FollowerRateKey) + 1000)
+		s.RunFor(20 * time.Second)
+		if shared {
+			s.BeginThrottled(s.Add("theirs", 1e12, 0, 3), 2)
+		}
+		s.Set(sim.BrokerResource(2), cluster.FollowerRateKey, left)
+		s.RunFor(30 * time.Second)
+		rate := s.Rate(2, cluster.FollowerRateKey)
+		s.Want(fmt.Sprintf("back at the headroom from %s, with %d", left, rate), rate >= 50*mb, true)
+	}
+}

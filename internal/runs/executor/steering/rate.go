@@ -1,6 +1,7 @@
 package steering
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -48,16 +49,23 @@ func (h *Helm) Rate(k knob, traffic, current, most int64) int64 {
 	if flow > 0 {
 		rate = max(rate, s.rate(h.now, ahead, h.window(k), k.Side == throttle.Leader))
 	}
-	if rate >= float64(most) {
+	if rate+1000 >= float64(most) {
 		return most
 	}
 	// Each change is a record in the cluster's metadata, and a notice that every ZooKeeper broker reads.
-	if rate > (1-nearRate)*float64(current) && rate < (1+nearRate)*float64(current) {
+	if math.Abs(rate-float64(current)) < max(nearRate*rate, 1000) {
 		return current
 	}
 	s.changed = h.now
-	return int64(rate)
+	return int64(rate)/1000*1000 + lastDigits
 }
+
+// lastDigits end every rate that is lowered for the latency. Such a rate fits only its moment, so another process,
+// as after a crash, must not take it for an operator's and keep it.
+const lastDigits = 731
+
+// Lowered reports whether a run has set the rate for the latency.
+func Lowered(rate int64) bool { return rate%1000 == lastDigits }
 
 // window is the mean length of a broker's quota window, which grows for a second and then drops its oldest sample.
 func (h *Helm) window(k knob) time.Duration {
