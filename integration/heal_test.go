@@ -19,13 +19,13 @@ type healers struct {
 	stops   []func()
 }
 
-func (c *testCluster) startHealers() *healers {
+func (c *testCluster) startHealers(flags ...string) *healers {
 	h := &healers{running: map[*exec.Cmd]bool{}}
 	binary := kafkaBinary(c.t)
 	for range 3 {
 		host := c.otherHost()
 		h.stops = append(h.stops, repeat(c.t, func() {
-			cmd := exec.CommandContext(c.t.Context(), binary, "heal", "--quiet")
+			cmd := exec.CommandContext(c.t.Context(), binary, append([]string{"heal", "--quiet"}, flags...)...)
 			cmd.Env, cmd.Stdout, cmd.Stderr = host.environ(), &h.output, &h.output
 			if cmd.Start() == nil {
 				h.mu.Lock()
@@ -97,9 +97,11 @@ func TestHealRebuildsABrokerThatIsDeadForGood(t *testing.T) {
 		c.kafka("status", "--prometheus").wantWords(`remedy="dead_brokers",state="waiting"} 1`)
 		c.restartNodes(4)
 		c.kafka("status", "--wait").wantCode(0)
+		eventually(t, func() error {
+			return same("cron has mailed the return", result{stdout: h.output.String()}.mentions("broker 4 is back"), true)
+		})
 		c.kafka("heal", "--quiet").wantCode(0).wantSilence()
 		c.awaitReplicas(before)
-		must(t, same("what cron has mailed", h.output.String(), ""))
 
 		c.applyHealing(5*time.Second, "")
 		c.killBrokers(1) // which leads both of our topics
@@ -123,7 +125,9 @@ func TestHealMovesNothingWithTwoDead(t *testing.T) {
 	h := c.startHealers()
 	time.Sleep(5 * time.Second)
 	h.stop()
-	c.kafka("heal", "--quiet").wantCode(4).wantWords("brokers 3 and 4", "at most 1")
+	c.kafka("heal").wantCode(4).wantWords("brokers 3 and 4", "at most 1")
+	c.kafka("heal", "--quiet").wantCode(4).wantSilence()
+	must(t, same("cron has mailed it", result{stdout: h.output.String()}.mentions("at most 1"), true))
 	c.kafka("heal", "--snooze", "1h").wantCode(0)
 	c.otherHost().kafka("heal", "--quiet").wantCode(0).wantSilence()
 	must(t, same("placement", c.placement(), before))

@@ -144,7 +144,7 @@ func testDeb(t *testing.T, deb string) *testCluster {
 	must(t, same("jobs that are turned on", filesUnder(t, filepath.Join(root, "etc")), []string{"/group"}))
 	for _, file := range []string{
 		"share/bash-completion/completions/kafka", "share/zsh/vendor-completions/_kafka",
-		"share/fish/vendor_completions.d/kafka.fish",
+		"share/fish/vendor_completions.d/kafka.fish", "share/kafka-reassign/kafka-alerts.yml",
 		"lib/systemd/system/kafka-heal.timer", "lib/systemd/system/kafka-heal.service",
 		"lib/systemd/system/kafka-verify.timer", "share/man/man1/kafka-log-dirs.1kafka.gz",
 	} {
