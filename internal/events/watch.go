@@ -3,7 +3,9 @@ package events
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"kafka/internal/cluster"
@@ -30,6 +32,8 @@ type Sight struct {
 	Verdict Verdict
 	// Deeds are what the healer has done since its last sight, other than through a run.
 	Deeds []Fact
+	// Notes are the healer's. One that goes on from "broker 3 is back" is told with that broker's return.
+	Notes []string
 }
 
 // Watch is one call of kafka heal, as a witness.
@@ -92,7 +96,7 @@ func (w *Watch) share(ctx context.Context, s Sight) error {
 		seen.age = l.Now().Sub(s.Began) + admin.LongLag
 		before := ledger.Read[board](l, boardNote)
 		after, told = before.see(seen, now)
-		told = append(told, s.Deeds...)
+		told = append(lists.Map(told, s.withNote), s.Deeds...)
 		if len(told) > 0 {
 			after.Told = ledger.NewName()
 		}
@@ -111,7 +115,7 @@ func (w *Watch) share(ctx context.Context, s Sight) error {
 			return nil
 		}
 		var notice any
-		if told != nil {
+		if len(told) > 0 {
 			notice = told
 		}
 		won, err := l.ReplaceAside(ctx, boardNote, after, notice)
@@ -123,6 +127,18 @@ func (w *Watch) share(ctx context.Context, s Sight) error {
 		}
 	}
 	return errors.New("other processes keep changing the record of events")
+}
+
+func (s Sight) withNote(f Fact) Fact {
+	if f.Kind != BrokerUp || f.Broker == nil {
+		return f
+	}
+	for _, note := range s.Notes {
+		if rest, isIts := strings.CutPrefix(note, fmt.Sprintf("broker %d is back", *f.Broker)); isIts {
+			f.Message += rest
+		}
+	}
+	return f
 }
 
 // Close records the end of this host's outage, which no other can know of, and erases old events once in a while.

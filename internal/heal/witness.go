@@ -29,6 +29,7 @@ func (h *healer) witness(ctx context.Context, j *judge, began time.Time) {
 	}
 	s := events.Sight{
 		Cluster: j.observed, Began: began, Healing: j.isOn(), Calls: h.calls(j), Verdict: h.report.verdict(j),
+		Notes: h.report.Notes,
 	}
 	for _, step := range h.report.Did[h.witnessed:] {
 		if step.how.plan == nil && step.how.urgency != ofRun {

@@ -99,6 +99,7 @@ func TestADeathItsRepairAndTheReturnArePostedOnceEach(t *testing.T) {
 		w.cron(minute, 15*minute)
 		w.Want("the posts", kinds(w.posts), deathAndReturn)
 		w.Want("the mail", kinds(w.mail), "[broker_down broker_up]")
+		w.Want("the return tells of its leftovers", strings.Contains(w.mail[len(w.mail)-1].Message, "-stray"), true)
 		w.hosts[0].Runs.Compact()
 		w.Want("the timeline", keys(w.timeline()), keys(w.posts))
 
