@@ -43,6 +43,7 @@ Examples:
 			console.SwitchFlag("", "dry-run", "say what it would do and why, and change nothing"),
 			console.SwitchFlag("", "quiet", "print on a change, and hourly while a person is needed", "q"),
 			console.TextFlag("", "notify-url", "post events to this webhook `URL`"),
+			console.SwitchFlag("", "ok-while-moving", "exit 0 in place of 3, as a Kubernetes job needs"),
 			console.TextFlag("", "snooze", "hold back every host's healer for `DURATION`; 0 ends that"),
 			console.SwitchFlag("", "confirm", "show what is stored with no digest, or was erased, and vouch for it"),
 			yesFlag(""),
@@ -71,7 +72,7 @@ func (a *app) heal(c *cli.Context) error {
 	}
 	byPerson := func() bool { return strings.HasPrefix(fmt.Sprint(context.Cause(c.Context)), os.Interrupt.String()) }
 	o := heal.Options{Options: options, Quiet: c.Bool("quiet"), TrustTopics: c.Bool("trust-topics"), ByPerson: byPerson}
-	return a.healAndTell(c, o, func(s *runs.Session, report *heal.Report) error {
+	err = a.healAndTell(c, o, func(s *runs.Session, report *heal.Report) error {
 		return a.Show(c, report, func(t render.Terminal) {
 			if report.Plan != nil {
 				console.Preview(c, s.Name, report.Plan).Print(t)
@@ -79,6 +80,10 @@ func (a *app) heal(c *cli.Context) error {
 			render.Healing(t, *report, c.Bool("quiet"), c.Bool("verbose"))
 		})
 	})
+	if exit.Code(err) == exit.Pending && c.Bool("ok-while-moving") {
+		return nil
+	}
+	return err
 }
 
 func (a *app) snooze(c *cli.Context) error {

@@ -16,7 +16,7 @@ import (
 func (a *app) releaseCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "release",
-		Usage:     "let brokers have replicas and leadership again",
+		Usage:     "lift the marks and reservations of brokers",
 		ArgsUsage: "IDS",
 		Description: `Lifts the marks that --remove, --replace and --demote have left on these brokers
 and their log dirs, and ends their reservations of ok-to-stop. It moves

@@ -15,6 +15,7 @@ import (
 	"kafka/internal/heal"
 	"kafka/internal/health"
 	"kafka/internal/load/latency"
+	"kafka/internal/marks"
 	"kafka/internal/planner"
 	"kafka/internal/policies"
 	"kafka/internal/runs"
@@ -104,6 +105,7 @@ func (a *app) status(c *cli.Context) error {
 		minFree = state.Policy.MinFree(minFree)
 	}
 	report := health.Assess(state, times, planner.Score(state, nil, nil), minFree)
+	report.Reservations = marks.Stops(marks.Reserved(state, time.Now()))
 	report.Heal = heal.Outlook(state, time.Now(), minFree)
 	if dir := statedir.Open(state.ID); report.Heal != nil {
 		report.HealObserved = events.LastObserved(dir, dir.Shared())

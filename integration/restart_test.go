@@ -26,6 +26,8 @@ type rolling struct {
 	old      placement
 	producer *producer
 	stop     func()
+	// lenient is for a cluster whose partitions are short of replicas already.
+	lenient bool
 
 	mu       sync.Mutex
 	asked    []string // each command's id, host and rack
@@ -40,8 +42,12 @@ func threeControllers(t *testing.T, version string) *testCluster {
 }
 
 func newRolling(t *testing.T, c *testCluster) *rolling {
+	return newRollingOver(t, c, ids{1, 2, 3}, ids{2, 3, 4}, ids{3, 1, 2}, ids{4, 2, 3})
+}
+
+func newRollingOver(t *testing.T, c *testCluster, replicas ...ids) *rolling {
 	r := &rolling{testCluster: c, consumed: map[string]bool{}}
-	c.createTopic("orders", 0, ids{1, 2, 3}, ids{2, 3, 4}, ids{3, 1, 2}, ids{4, 2, 3})
+	c.createTopic("orders", 0, replicas...)
 	c.setConfig(topicScope("orders"), minInSync, "2")
 	r.old, r.producer = c.placement(), c.startProducer("orders", trickle)
 
@@ -108,7 +114,8 @@ func (r *rolling) checkAvailable(ctx context.Context) {
 		return
 	}
 	for name, p := range partitionsIn(metadata) {
-		if running := slices.DeleteFunc(p.inSync, func(id int32) bool { return !r.Running(id) }); len(running) < 2 {
+		running := slices.DeleteFunc(p.inSync, func(id int32) bool { return !r.Running(id) })
+		if len(running) < 2 && !r.lenient {
 			r.t.Errorf("%s is in sync only on %v", name, running)
 		}
 	}
@@ -153,8 +160,9 @@ func TestAClusterIsRolledByRack(t *testing.T) {
 	var status struct{ Quorum struct{ Active, Voters any } }
 	r.kafka("status", "--json").wantCode(0).decode(&status)
 	must(t, same("voters", status.Quorum.Voters, "[9000 9001 9002]"))
-	r.kafka("ok-to-stop", "--rack", "a").wantCode(0)
-	r.kafka("ok-to-stop", "--server-config", r.Node(2).ConfigFile).wantCode(0).wantWords("node 2 can stop")
+	r.kafka("ok-to-stop", "--rack", "a", "--dry-run").wantCode(0)
+	r.kafka("retire", "9001", "--yes").wantCode(4).wantWords("the quorum is static").wantNoWords("Retired")
+	r.kafka("ok-to-stop", "--dry-run", "--server-config", r.Node(2).ConfigFile).wantCode(0).wantWords("node 2 can stop")
 	r.kafka("ok-to-stop", "9000", "9001").wantCode(4).wantWords("quorum needs 2")
 	r.kafka("restart", "--by-rack", "--dry-run").wantCode(0).wantWords("makes the topic", "(active)")
 

@@ -17,6 +17,15 @@ func markLines(standing []marks.Mark) []string {
 	})
 }
 
+func reservationLines(stops []marks.Stop) []string {
+	return lists.Map(stops, func(stop marks.Stop) string {
+		if stop.Went {
+			return stop.String() + ", and it is not back in sync yet"
+		}
+		return fmt.Sprintf("%s; if the stop is off, run `kafka release %d`", stop, stop.Node)
+	})
+}
+
 // Released writes the result of kafka release.
 func Released(t Terminal, r maintenance.Released) {
 	for _, mark := range r.Marks {
@@ -26,7 +35,14 @@ func Released(t Terminal, r maintenance.Released) {
 			t.say("Would release %s: %s.", mark.Subject(), mark)
 		}
 	}
-	if len(r.Marks) == 0 {
+	for _, stop := range r.Reservations {
+		if r.Done {
+			t.say("Released node %d, whose stop %s had reserved.", stop.Node, stop.By)
+		} else {
+			t.say("Would release node %d: %s.", stop.Node, stop)
+		}
+	}
+	if len(r.Marks)+len(r.Reservations) == 0 {
 		t.say("There is nothing to release on %s.", units.Brokers(r.Brokers))
 	}
 }

@@ -103,6 +103,9 @@ func printStatusSummary(t Terminal, r health.Report) {
 	if len(r.Marks) > 0 {
 		t.field("Marks", markLines(r.Marks)...)
 	}
+	if len(r.Reservations) > 0 {
+		t.field("Reserved", reservationLines(r.Reservations)...)
+	}
 	if r.Heal != nil {
 		t.field("Heal", healLines(*r.Heal)...)
 	}

@@ -18,6 +18,7 @@ import (
 const (
 	migrationKey = "zookeeper.metadata.migration.enable"
 	rolesKey     = "process.roles"
+	bootstrapKey = "controller.quorum.bootstrap.servers"
 )
 
 // RemoveVoter takes a controller out of a dynamic quorum. Kafka does so whatever state the others are in.
@@ -47,6 +48,20 @@ func (c *Client) UnregisterController(ctx context.Context, id int32) error {
 		return nil
 	}
 	return fmt.Errorf("cannot unregister controller %d: %w", id, err)
+}
+
+// ControllersOf returns the addresses at which a broker looks for the active controller when it knows of none.
+func (c *Client) ControllersOf(ctx context.Context, id int32) ([]string, error) {
+	config, err := c.brokerConfig(ctx, id, bootstrapKey)
+	addresses := strings.Fields(strings.ReplaceAll(text(config.Value), ",", " "))
+	if err == nil && len(addresses) == 0 {
+		config, err = c.brokerConfig(ctx, id, votersKey)
+		addresses = lists.Map(votersIn(text(config.Value)), func(v cluster.Voter) string { return v.Address })
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the %s of broker %d: %w", bootstrapKey, id, err)
+	}
+	return addresses, nil
 }
 
 // votersIn reads controller.quorum.voters.

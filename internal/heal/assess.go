@@ -111,6 +111,8 @@ type judge struct {
 	// slow has the evidence against the brokers that are slow just now. excused holds one whose silence is that.
 	slow    map[int32]string
 	excused []int32
+	// reserved holds the stops that ok-to-stop has allowed.
+	reserved []marks.Reservation
 }
 
 func newJudge(v View) *judge {
@@ -131,7 +133,8 @@ func newJudge(v View) *judge {
 		j.excused = silent
 	}
 	j.steadiness = steadinessAfter(v.Memory.Brokers, j.conditions, v.Now)
-	c.Barred.Replicas = lists.Distinct(c.Barred.Replicas, j.onProbation())
+	j.reserved = marks.Reserved(v.Cluster, v.Now)
+	c.Barred.Replicas = lists.Distinct(c.Barred.Replicas, j.onProbation(), marks.Nodes(j.reserved))
 	c.Barred.Leaders = lists.Distinct(c.Barred.Leaders, j.onProbation())
 	holders := map[int32]bool{}
 	for i := range c.Partitions {
@@ -279,6 +282,8 @@ func (j *judge) obstacleTo(step Step) (state, why string) {
 		return Waiting, "other moves are going on, or a run is unfinished"
 	case len(j.dead) > 0:
 		return Waiting, units.Brokers(j.dead) + " must be back first, or be emptied"
+	case len(j.reserved) > 0:
+		return Waiting, fmt.Sprintf("%s has reserved the stop of node %d", j.reserved[0].By, j.reserved[0].Node)
 	case !step.how.despiteLag && j.lagging(nil) != nil:
 		return Waiting, j.lagging(nil).String() + " is out of sync"
 	case step.how.anyHour:

@@ -2,12 +2,14 @@ package heal
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 	"testing"
 	"time"
 
 	"kafka/internal/cluster"
 	"kafka/internal/formats/units"
+	"kafka/internal/ledger"
 	"kafka/internal/lists"
 	"kafka/internal/marks"
 	"kafka/internal/runs"
@@ -28,6 +30,7 @@ import (
 //	move r1 orders-0 from=1,2 to=1,3 [started] [done] [accepts-data-loss]
 //	seen REMEDY for=40m [tries=3] [next-try=5m]      what the healers know of that remedy's causes
 //	snoozed for=1h
+//	reserved 3 ago=1m              ok-to-stop said yes for that broker
 //	rebalanced bytes=9GB ago=2h
 func TestCases(t *testing.T) {
 	cases.Run(t, func(c *cases.Case) {
@@ -76,6 +79,11 @@ func viewOf(c *cases.Case) View {
 	for _, l := range c.Each("move") {
 		run := v.Loaded[l.Word(1)]
 		run.Moves = append(run.Moves, moveOf(l))
+	}
+	for _, l := range c.Each("reserved") {
+		since := v.Now.Add(-l.Span("ago"))
+		stop := marks.Reservation{Node: cases.IDs(l.Word(1))[0], By: "ops", Stage: marks.Up, Since: since, Counted: since}
+		v.Ledger.Notes = map[string]json.RawMessage{"reservations": ledger.JSON(map[string]any{"nodes": []any{stop}})}
 	}
 	h := &v.Memory
 	for _, l := range c.Each("snoozed") {

@@ -107,6 +107,15 @@ func Heal(ctx context.Context, s *runs.Session, o Options) (*Report, error) {
 	return &h.report, nil
 }
 
+// tendReservations records that a reserved stop has begun or is over, so that a later death does not pass for it.
+func (h *healer) tendReservations(ctx context.Context, j *judge) (*judge, error) {
+	_ = marks.Tend(ctx, h.topic.Ledger) // the next call tries again
+	if h.topic.State.Turn == j.Turn {
+		return j, nil
+	}
+	return h.observe(ctx, false, "", 0)
+}
+
 // round observes, tells the other healers what it has found, and verifies.
 func (h *healer) round(ctx context.Context) (j *judge, err error) {
 	defer func(began time.Time) { h.witness(ctx, j, began) }(h.session.Now())
@@ -120,6 +129,11 @@ func (h *healer) round(ctx context.Context) (j *judge, err error) {
 			break
 		}
 		if err := h.session.Sleep(ctx, admin.LongLag); err != nil {
+			return nil, err
+		}
+	}
+	if j.isOn() && !h.report.blind && !h.options.DryRun && len(marks.Recorded(h.topic.Ledger)) > 0 {
+		if j, err = h.tendReservations(ctx, j); err != nil {
 			return nil, err
 		}
 	}

@@ -140,9 +140,9 @@ func (e *examination) offlinePartitions() Finding {
 		f.Advice = "Bring back " + units.Brokers(f.Brokers) + ", then"
 	}
 	if len(f.Brokers) > 0 && slices.ContainsFunc(e.partitions[OfflinePartitions], e.c.Lost) {
-		f.Advice = fmt.Sprintf("If the records are gone for good, `kafka reassign --remove %s --accept-data-loss` "+
-			"brings the partitions back empty. Otherwise bring back %s, then", units.IDs(f.Brokers),
-			units.Brokers(f.Brokers))
+		removal, _ := e.removal(f.Brokers)
+		f.Advice = fmt.Sprintf("If the records are gone for good, `%s --accept-data-loss` "+
+			"brings the partitions back empty. Otherwise bring back %s, then", removal, units.Brokers(f.Brokers))
 	}
 	for _, p := range e.partitions[OfflinePartitions] {
 		if gone := lost(p); len(gone) > 0 && len(gone) < len(p.Replicas) {
@@ -188,8 +188,11 @@ func (e *examination) deadBrokers() Finding {
 		Count: len(dead), Brokers: dead,
 		Text: fmt.Sprintf("%s down, holding %s",
 			units.Brokers(dead), units.Count(replicas, "replica")),
-		Advice:  "Start " + units.Brokers(dead) + ", or move the replicas away for good",
-		Command: "kafka reassign --remove " + units.IDs(dead),
+		Advice: "Start " + units.Brokers(dead) + ", or move the replicas away for good",
+	}
+	var frozen []string
+	if f.Command, frozen = e.removal(dead); len(frozen) > 0 {
+		f.Advice += ", but for those of the frozen " + units.Some(frozen, 3)
 	}
 	if short := e.mostReplicas - len(e.c.UpBrokers()); short > 0 {
 		f.Advice = fmt.Sprintf("Start %s. Too few are left to take the replicas; to give up, add %s and",

@@ -38,6 +38,8 @@ type Report struct {
 	Moves        Moves        `json:"moves"`
 	Runs         []marker.Run `json:"runs"`
 	Marks        []marks.Mark `json:"marks"`
+	// Reservations is for the caller to fill in, since they run out with time.
+	Reservations []marks.Stop `json:"reservations"`
 	Findings     []Finding    `json:"findings"`
 	// Quorum is nil under ZooKeeper, and Heal unless the policy has a heal part.
 	Quorum *Quorum          `json:"quorum,omitempty"`

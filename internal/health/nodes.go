@@ -2,6 +2,7 @@ package health
 
 import (
 	"fmt"
+	"strings"
 
 	"kafka/internal/cluster"
 	"kafka/internal/formats/units"
@@ -98,4 +99,19 @@ func (e *examination) stoppedBrokers() Finding {
 		Count: len(ids), Brokers: ids, Advice: "Unless it will be back", Command: "kafka retire " + units.IDs(ids),
 		Text: units.Brokers(ids) + " stopped and empty but still registered, so new topics may get replicas there",
 	}
+}
+
+// removal returns the command that empties the brokers, and the frozen topics that it has to leave there.
+func (e *examination) removal(ids []int32) (command string, frozen []string) {
+	for i := range e.c.Partitions {
+		p := &e.c.Partitions[i]
+		if len(cluster.Without(p.Replicas, ids)) < len(p.Replicas) && e.rules.Home(p.Topic, len(p.Target())).Frozen {
+			frozen = append(frozen, p.Topic)
+		}
+	}
+	command, frozen = "kafka reassign --remove "+units.IDs(ids), lists.Distinct(frozen)
+	if len(frozen) > 0 {
+		command += " --exclude-topics " + units.ShellWord(strings.Join(frozen, ","))
+	}
+	return command, frozen
 }

@@ -18,11 +18,14 @@ type Released struct {
 	ClusterID string       `json:"cluster_id"`
 	Brokers   []int32      `json:"brokers"`
 	Marks     []marks.Mark `json:"marks"`
+	// Reservations holds those that nobody had ended.
+	Reservations []marks.Stop `json:"reservations"`
 	// Done is false after a dry run, and where there was nothing to release.
 	Done bool `json:"released"`
 }
 
-// Release lifts the marks of those brokers and of their log dirs, once the person has agreed.
+// Release ends the reservations of those nodes. It lifts the marks on them and on their log dirs once the person has
+// agreed.
 func Release(ctx context.Context, s *runs.Session, ids []int32, dryRun bool) (Released, error) {
 	c, err := s.Observe(ctx, cluster.Everything().WithQuorum())
 	if err != nil {
@@ -33,33 +36,50 @@ func Release(ctx context.Context, s *runs.Session, ids []int32, dryRun bool) (Re
 		return Released{}, fmt.Errorf("nothing was released: %w", topic.Unwritable)
 	}
 	all.MarkEmptied(c, topic.Time())
-	named := lists.Filter(all.Bars, func(mark marks.Mark) bool { return slices.Contains(ids, mark.Broker) })
-	r := Released{ClusterID: c.ID, Brokers: ids, Marks: append([]marks.Mark{}, named...)}
-	unknown := lists.Filter(ids, func(id int32) bool {
+	// This host's clock must not hide a reservation that others still count.
+	reserved := among(ids, marks.Nodes(marks.Recorded(topic.Ledger)))
+	stops := lists.Filter(marks.Stops(marks.Recorded(topic.Ledger)), func(stop marks.Stop) bool {
+		return slices.Contains(ids, stop.Node)
+	})
+	freed := cluster.Without(ids, among(reserved, c.Retiring))
+	named := lists.Filter(all.Bars, func(mark marks.Mark) bool { return slices.Contains(freed, mark.Broker) })
+	r := Released{
+		ClusterID: c.ID, Brokers: ids, Marks: append([]marks.Mark{}, named...), Reservations: append([]marks.Stop{}, stops...),
+	}
+	unknown := lists.Filter(cluster.Without(ids, reserved), func(id int32) bool {
 		isMarked := slices.ContainsFunc(named, func(mark marks.Mark) bool { return mark.Broker == id })
 		return !isMarked && c.Quorum.Voter(id) == nil
 	})
 	if err := c.CheckBrokers(unknown); err != nil {
 		return r, exit.With(exit.BadInput, err)
 	}
-	if retiring := lists.Filter(ids, func(id int32) bool { return slices.Contains(c.Retiring, id) }); retiring != nil {
+	if retiring := among(freed, c.Retiring); retiring != nil {
 		return r, exit.Refuse("kafka retire has begun with %s, and nothing was released; to keep it, run "+
 			"kafka retire --undo %s", units.Brokers(retiring), units.IDs(retiring))
 	}
-	if len(named) == 0 || dryRun {
+	if len(named)+len(reserved) == 0 || dryRun {
 		return r, nil
 	}
+	if len(named) > 0 {
+		err = liftMarks(ctx, s, ids, named)
+	}
+	if err == nil && len(reserved) > 0 {
+		err = marks.Release(ctx, topic.Ledger, reserved)
+	}
+	r.Done = err == nil
+	return r, err
+}
+
+func liftMarks(ctx context.Context, s *runs.Session, ids []int32, named []marks.Mark) error {
 	s.Say("%s", s.Name)
 	for _, mark := range named {
 		s.Say("To be released: %s.", mark)
 	}
 	if _, err := s.Confirm("Release " + units.Brokers(ids) + "?"); err != nil {
-		return r, err
+		return err
 	}
-	err = marks.Update(ctx, topic.Ledger, func(m *marks.Marks) error {
+	return marks.Update(ctx, s.Runs.Topic.Ledger, func(m *marks.Marks) error {
 		m.Lift(named)
 		return nil
 	})
-	r.Done = err == nil
-	return r, err
 }

@@ -77,8 +77,8 @@ func TestAReservationEnds(t *testing.T) {
 		},
 		"when it is released": func(s *site, id, _ int32) {
 			s.as(func(ctx context.Context, session *runs.Session, _ *cluster.Cluster) error {
-				released, err := marks.Release(ctx, session.Runs.Topic.Ledger, []int32{id, 77})
-				s.Want("released", released, []int32{id})
+				released, err := maintenance.Release(ctx, session, []int32{id, 6}, false)
+				s.Want("released", len(released.Reservations), 1)
 				return err
 			})
 		},
@@ -125,6 +125,45 @@ func TestAReservationOutlastsWhatOnlyLooksLikeItsStop(t *testing.T) {
 			s.Skip(6 * time.Minute)
 			s.wantAnswer(6, "yes")
 		})
+	}
+}
+
+// The host that asks for 6 sees node 5 down, and freezes. Meanwhile 5 comes back, and is reserved again.
+func TestAnOldObservationEndsNoReservation(t *testing.T) {
+	for delay := range 60 {
+		s := newSite(t, 1, false)
+		s.wantAnswer(5, "yes")
+		s.stop(5)
+		var v *maintenance.Verdict
+		asking := s.ask(s.host(), nodes(6), &v)
+		s.RunFor(time.Duration(delay) * 5 * time.Millisecond)
+		asking.Frozen = time.Minute
+		s.RunFor(time.Second)
+		s.start(5)
+		s.RunFor(5 * time.Second)
+		s.wantAnswer(5, "yes")
+		asking.Finish()
+		s.wantAnswer(6, "wait")
+	}
+}
+
+func TestAFrozenHostGetsNoYesThatHasRunOut(t *testing.T) {
+	for delay := range 60 {
+		s := newSite(t, 0, false)
+		var first *maintenance.Verdict
+		asking := s.ask(s.host(), nodes(5), &first)
+		s.RunFor(1600*time.Millisecond + time.Duration(delay)*10*time.Millisecond)
+		if asking.Ended {
+			continue
+		}
+		asking.Frozen = 6 * time.Minute
+		s.RunFor(5*time.Minute + 30*time.Second)
+		if asking.Ended { // it made no further request
+			continue
+		}
+		second, _ := s.okToStop(nodes(6))
+		asking.Finish()
+		s.Want("both heard yes", first.OK && second.OK, false)
 	}
 }
 

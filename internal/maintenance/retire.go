@@ -159,7 +159,7 @@ func (r *retirer) preview(ctx context.Context, seen sight) (steps []string, revi
 	if err := topic.Check(ctx, seen.Cluster, "a retirement", r.ids); err != nil {
 		return nil, nil, err
 	}
-	if err := cmp.Or(seen.checkOtherMarks(r.ids), r.checkVoters(seen)); err != nil {
+	if err := cmp.Or(seen.checkOtherMarks(r.ids), r.checkVoters(ctx, seen)); err != nil {
 		return nil, nil, err
 	}
 	step := func(ids []int32, text string) {

@@ -125,6 +125,15 @@ func TestRetireKeepsAVoterThatTheRestNeed(t *testing.T) {
 	s.Want("gone", r.Gone, "[102]")
 }
 
+func TestRetireKeepsTheOnlyVoterThatTheBrokersKnow(t *testing.T) {
+	s := newSite(t, 1, false)
+	s.MakeQuorumDynamic()
+	s.Voter(102).Unlisted, s.Voter(103).Unlisted = true, true
+	var r *maintenance.Retirement
+	s.retire(s.host(), &r, 101).Exits(exit.BadInput, "controller.quorum.bootstrap.servers")
+	s.retire(s.host(), &r, 102).Exits(exit.OK)
+}
+
 func TestARetirementRacesAStopOfAnotherVoter(t *testing.T) {
 	for seed := range 30 * *seeds {
 		s := newSite(t, seed, false)

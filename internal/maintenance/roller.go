@@ -146,7 +146,7 @@ func (r *roller) reserveTurn(ctx context.Context, seen sight, turn []Node) error
 }
 
 func (r *roller) endReservations(ctx context.Context, ids []int32) {
-	_, _ = marks.Release(ctx, r.store.Topic.Ledger, ids) // else they end by themselves
+	_ = marks.Release(ctx, r.store.Topic.Ledger, ids) // else they end by themselves
 }
 
 // tether holds a connection to each node, but for a controller that cannot be reached from here.

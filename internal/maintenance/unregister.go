@@ -116,7 +116,7 @@ func (r *retirer) remove(ctx context.Context, seen sight, ids []int32) (sight, e
 		return seen, err
 	}
 	if r.store.Topic.Exists {
-		_, _ = marks.Release(ctx, r.store.Topic.Ledger, ids) // else they run out
+		_ = marks.Release(ctx, r.store.Topic.Ledger, ids) // else they run out
 	}
 	r.result.Gone = append(r.result.Gone, cluster.Without(ids, seen.voters())...)
 	for _, id := range ids {

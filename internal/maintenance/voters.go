@@ -6,10 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"kafka/internal/cluster"
 	"kafka/internal/exit"
 	"kafka/internal/formats/units"
+	"kafka/internal/lists"
 	"kafka/internal/marks"
 	"kafka/internal/runs/admin"
 )
@@ -39,7 +41,7 @@ func (s sight) whyVotersMustStay(ids []int32) string {
 }
 
 // checkVoters refuses a retirement that the quorum could not bear, or of which nothing can be done.
-func (r *retirer) checkVoters(seen sight) error {
+func (r *retirer) checkVoters(ctx context.Context, seen sight) error {
 	voters := among(r.ids, seen.voters())
 	switch {
 	case len(voters) == 0:
@@ -47,12 +49,40 @@ func (r *retirer) checkVoters(seen sight) error {
 		if why := seen.whyVotersMustStay(r.ids); why != "" {
 			return exit.Unsafe.Errorf("nothing changed, since %s", why)
 		}
+		return r.checkBrokersFindTheRest(ctx, seen)
 	case !slices.ContainsFunc(r.ids, func(id int32) bool {
 		return seen.Broker(id) != nil || slices.Contains(seen.retiring(), id)
 	}):
 		return seen.stillVoting(voters)
 	}
 	return nil
+}
+
+// checkBrokersFindTheRest refuses to cut a broker off. After an election it asks only the controllers that its
+// properties name, and one that has been removed does not send it on.
+func (r *retirer) checkBrokersFindTheRest(ctx context.Context, seen sight) error {
+	if r.job.Forced {
+		return nil
+	}
+	staying := lists.Map(cluster.Without(seen.voters(), r.ids), func(id int32) string {
+		return strings.ToLower(seen.Quorum.Voter(id).Address)
+	})
+	var stranded []int32
+	for _, id := range cluster.Without(seen.UpBrokers(), slices.Concat(r.ids, seen.voters())) {
+		known, err := r.nodes.ControllersOf(ctx, id)
+		if err != nil {
+			return fmt.Errorf("nothing changed: %w", err)
+		}
+		if !slices.ContainsFunc(known, func(at string) bool { return slices.Contains(staying, strings.ToLower(at)) }) {
+			stranded = append(stranded, id)
+		}
+	}
+	if len(stranded) == 0 {
+		return nil
+	}
+	return exit.Unsafe.Errorf("nothing changed, since %s would be cut off from the quorum: "+
+		"controller.quorum.bootstrap.servers there names no voter that stays; set it to %s and restart, "+
+		"or add --force if it names one by another address", units.Brokers(stranded), strings.Join(staying, ","))
 }
 
 // stillVoting says what to change for nodes that this program cannot take out of the quorum.
@@ -82,7 +112,7 @@ func (r *retirer) removeVoters(ctx context.Context, seen sight) (sight, error) {
 		after, err := r.removeVoter(ctx, id)
 		if why, ok := errors.AsType[gaveUp](err); ok {
 			r.result.Voting = among(r.ids, seen.voters())
-			err = exit.Stuck.Errorf("node %d still votes: %s; then run the command again", id, string(why))
+			err = exit.Stuck.Errorf("node %d was not seen to leave the quorum: %s; then run the command again", id, string(why))
 		}
 		if err != nil {
 			return seen, err
@@ -125,14 +155,18 @@ func (r *retirer) removeVoter(ctx context.Context, id int32) (seen sight, err er
 	if errors.Is(failure, cluster.ErrDenied) {
 		return seen, failure
 	}
-	err = r.await(ctx, admin.WorstLag, 2, func(s sight) string {
-		if seen = s; len(s.voters()) == 0 || s.Quorum.Voter(id) != nil {
+	err = r.await(ctx, 3*admin.WorstLag, 2, func(s sight) string {
+		seen = s
+		if len(s.voters()) == 0 {
+			return s.quorumReasons(stop{})[0].Text
+		}
+		if s.Quorum.Voter(id) != nil {
 			return cmp.Or(textOf(failure), "the quorum lists it; if it has joined again by itself, stop it")
 		}
 		return ""
 	})
 	if err == nil {
-		_, _ = marks.Release(ctx, topic.Ledger, []int32{id}) // else it runs out
+		_ = marks.Release(ctx, topic.Ledger, []int32{id}) // else it runs out
 	}
 	return seen, err
 }

@@ -33,6 +33,7 @@ type Nodes interface {
 	Tether(ctx context.Context, address string, login bool) (broken func() bool, err error)
 	Cordon(ctx context.Context, id int32) (own string, supported bool, err error)
 	Unregister(ctx context.Context, id int32) error
+	ControllersOf(ctx context.Context, id int32) (addresses []string, err error)
 	RemoveVoter(ctx context.Context, voter cluster.Voter) error
 	UnregisterController(ctx context.Context, id int32) error
 }

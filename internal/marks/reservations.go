@@ -3,6 +3,7 @@ package marks
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -67,7 +68,7 @@ type reservations struct {
 // Reserved returns the reservations that are in force, by node. now stands in for the brokers' clock.
 // The observation needs the logs and the notes, and the quorum for a controller's reservation to end before its time.
 func Reserved(c *cluster.Cluster, now time.Time) []Reservation {
-	all := ledger.Decode[reservations](c.Ledger.Notes[reservationsNote]).Nodes
+	all := ledger.Observed[reservations](c, reservationsNote).Nodes
 	return review(all, all, c, moment{now, c.Ledger.Epoch})
 }
 
@@ -122,16 +123,12 @@ func Reserve(
 	})
 }
 
-// Release ends the reservations of those nodes, and returns the nodes that had one. The topic must exist.
-func Release(ctx context.Context, l *ledger.Ledger, ids []int32) (released []int32, err error) {
-	err = ledger.Update(ctx, l, reservationsNote, func(all *reservations) error {
-		released = lists.Distinct(released, lists.Filter(Nodes(all.Nodes), func(id int32) bool {
-			return slices.Contains(ids, id)
-		}))
+// Release ends the reservations of those nodes. The topic must exist.
+func Release(ctx context.Context, l *ledger.Ledger, ids []int32) error {
+	return ledger.Update(ctx, l, reservationsNote, func(all *reservations) error {
 		all.drop(ids)
 		return nil
 	})
-	return released, err
 }
 
 func (all *reservations) drop(ids []int32) {
@@ -156,4 +153,23 @@ func (all *reservations) add(c *cluster.Cluster, ids []int32, like Reservation) 
 		all.Nodes = append(all.Nodes, r)
 	}
 	slices.SortFunc(all.Nodes, func(a, b Reservation) int { return cmp.Compare(a.Node, b.Node) })
+}
+
+// Stop is a reservation as reports show it.
+type Stop struct {
+	Node  int32     `json:"node"`
+	By    string    `json:"by"`
+	Since time.Time `json:"since"`
+	// Went says that the node was seen to go, and is not back in sync yet.
+	Went bool `json:"went"`
+}
+
+// Stops returns the reservations for a report.
+func Stops(all []Reservation) []Stop {
+	return lists.Map(all, func(r Reservation) Stop { return Stop{r.Node, r.By, r.Since, r.Stage == Went} })
+}
+
+// String says who has reserved which node, as a clause.
+func (s Stop) String() string {
+	return fmt.Sprintf("the stop of node %d was reserved by %s at %s", s.Node, s.By, s.Since.Local().Format(time.DateTime))
 }

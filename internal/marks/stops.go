@@ -14,7 +14,7 @@ type moment struct {
 	epoch int32
 }
 
-func clockOf(l *ledger.Ledger) moment { return moment{l.State.Now, l.State.Epoch} }
+func clockOf(l *ledger.Ledger) moment { return moment{l.Time(), l.State.Epoch} }
 
 func (r Reservation) isSame(other Reservation) bool {
 	return r.Node == other.Node && r.Name == other.Name && r.Stage == other.Stage

@@ -38,8 +38,8 @@
 
 - rule: A rolling restart checks that each stop is safe
   file: internal/maintenance/order.go
-  text: 'forced}); !v.OK {'
-  becomes: 'forced}); false {'
+  text: 'return s.judge(q).objection()'
+  becomes: 'return ""'
   package: ./internal/maintenance
   run: TestCases/restart
 
@@ -52,8 +52,8 @@
 
 - rule: ok-to-stop sees a rolling restart
   file: internal/maintenance/judge.go
-  text: 'return run.Restart.Begun'
-  becomes: 'return nil'
+  text: 'ids = append(ids, run.Restart.Begun...)'
+  becomes: 'continue'
   package: ./internal/maintenance
   run: TestCases/ok-to-stop
 
@@ -294,3 +294,129 @@
   becomes: ''
   package: ./internal/heal
   run: TestACancelCannotBeForgedAway
+
+- rule: A reserved node counts as gone
+  file: internal/maintenance/judge.go
+  text: 'ids := marks.Nodes(s.reserved)'
+  becomes: 'var ids []int32'
+  package: ./internal/maintenance
+  run: TestCases/ok-to-stop
+
+- rule: A reserved voter counts as gone
+  file: internal/maintenance/judge.go
+  text: 'if len(left) < len(voters) {'
+  becomes: 'if false {'
+  package: ./internal/maintenance
+  run: TestCases/ok-to-stop
+
+- rule: A stop is judged again beside the newest reservations
+  file: internal/maintenance/reserve.go
+  text: 'seen.reserved = reserved'
+  becomes: '_ = reserved'
+  package: ./internal/maintenance
+  run: TestOfTwoHosts
+
+- rule: A yes that was reserved before a long freeze is asked again
+  file: internal/maintenance/reserve.go
+  text: 'took > longestReserving'
+  becomes: 'took < 0'
+  package: ./internal/maintenance
+  run: TestAFrozenHost
+
+- rule: Only a later observation ends a reservation
+  file: internal/marks/stops.go
+  text: '!slices.ContainsFunc(known, r.isSame) || '
+  becomes: ''
+  package: ./internal/maintenance
+  run: TestAnOldObservation
+
+- rule: A reservation of a node that was down outlasts its return
+  file: internal/marks/reservations.go
+  text: 'if runs(c, id) {'
+  becomes: 'if true {'
+  package: ./internal/maintenance
+  run: TestAReservationOutlasts
+
+- rule: Two clocks do not end a reservation early
+  file: internal/marks/stops.go
+  text: 'age -= mostSkew'
+  becomes: 'age -= 0'
+  package: ./internal/maintenance
+  run: TestAReservationOutlasts
+
+- rule: A stop with an unread min.insync.replicas is no yes
+  file: internal/maintenance/judge.go
+  text: '} else if len(unread) > 0 {'
+  becomes: '} else if false {'
+  package: ./internal/maintenance
+  run: TestAnUnreadMinISR
+
+- rule: A resumed restart runs no command that is not recorded
+  file: internal/maintenance/roller.go
+  text: '!r.begin(ctx, turn); {'
+  becomes: '!r.begin(ctx, turn) && false; {'
+  package: ./internal/maintenance
+  run: TestACancelKeeps
+
+- rule: A restart that halts ends its command
+  file: internal/maintenance/roller.go
+  text: 'command.Close(over && failed == nil && !stays(turn[i].ID))'
+  becomes: 'command.Close(failed == nil)'
+  package: ./internal/maintenance
+  run: TestOnlyACommand
+
+- rule: A restart that is killed ends its command
+  file: internal/maintenance/shell/shell.go
+  text: 'kill -TERM 0; sleep 3; kill -KILL 0;'
+  becomes: 'true;'
+  package: ./internal/maintenance/shell
+  run: TestTheGroupEnds
+
+- rule: A restart repeats its check after a wait
+  file: internal/maintenance/gates.go
+  text: 'r.Check == nil || isFresh {'
+  becomes: 'r.Check == nil || isFresh || true {'
+  package: ./internal/maintenance
+  run: TestTheSafetyCheckFollows
+
+- rule: A restart waits for a slow node
+  file: internal/maintenance/gates.go
+  text: 'if slices.Contains(ids, suspect.Broker) {'
+  becomes: 'if false {'
+  package: ./internal/maintenance
+  run: TestASlowNode
+
+- rule: A retirement is judged beside the newest marks
+  file: internal/maintenance/mark.go
+  text: 'judged)) > 0 {'
+  becomes: 'judged)) < 0 {'
+  package: ./internal/maintenance
+  run: TestOfTwoRetirements
+
+- rule: A retirement leaves the other voters a majority
+  file: internal/maintenance/voters.go
+  text: 'if len(sound) >= need {'
+  becomes: 'if len(sound) >= 0 {'
+  package: ./internal/maintenance
+  run: TestRetireKeepsAVoter
+
+- rule: The healer starts no upkeep beside a reserved stop
+  file: internal/heal/assess.go
+  text: 'case len(j.reserved) > 0:'
+  becomes: 'case false:'
+  package: ./internal/heal
+  run: TestCases/reservations
+
+- rule: The healer copies nothing to a reserved broker
+  file: internal/heal/assess.go
+  text: ', marks.Nodes(j.reserved))'
+  becomes: ')'
+  package: ./internal/heal
+  run: TestCases/reservations
+
+- rule: A retirement cuts no broker off from the quorum
+  file: internal/maintenance/voters.go
+  text: 'if len(stranded) == 0 {'
+  becomes: 'if len(stranded) >= 0 {'
+  package: ./internal/maintenance
+  run: TestRetireKeepsTheOnlyVoter

@@ -31,6 +31,7 @@ type Options struct {
 	Version     string            // Latest if empty
 	Brokers     int               // their ids count from 1
 	Controllers int               // under KRaft; at least one
+	Dynamic     bool              // a quorum that begins with one controller, to which AddController brings more
 	Racks       []string          // dealt to the brokers in turn
 	LogDirs     int               // on each broker
 	Settings    map[string]string // for every broker and the KRaft controller

@@ -61,9 +61,13 @@ func (c *Cluster) properties(node Node) map[string]string {
 		p["node.id"] = fmt.Sprint(node.ID)
 		p["process.roles"] = "broker"
 		p["controller.listener.names"] = "CONTROLLER"
-		p["controller.quorum.voters"] = strings.Join(lists.Map(c.allServers()[len(c.Brokers()):], func(s *server) string {
-			return fmt.Sprintf("%d@%s", s.ID, s.Addr())
-		}), ",")
+		if c.options.Dynamic {
+			p["controller.quorum.bootstrap.servers"] = strings.Join(lists.Map(c.controllers(), (*server).Addr), ",")
+		} else {
+			p["controller.quorum.voters"] = strings.Join(lists.Map(c.controllers(), func(s *server) string {
+				return fmt.Sprintf("%d@%s", s.ID, s.Addr())
+			}), ",")
+		}
 		p["controller.quorum.retry.backoff.ms"] = "250" // or brokers spin while the controller starts
 		p["broker.session.timeout.ms"] = milliseconds(SessionTimeout / 2)
 		p["broker.heartbeat.interval.ms"] = "500"
@@ -108,8 +112,15 @@ func (c *Cluster) formatController(ctx context.Context, controller *server) erro
 	if !c.KRaft() || controller.ID < Controller {
 		return nil
 	}
+	if c.options.Dynamic {
+		return c.format(ctx, controller, "--standalone")
+	}
+	return c.format(ctx, controller)
+}
+
+func (c *Cluster) format(ctx context.Context, controller *server, more ...string) error {
 	args := []string{"format", "--cluster-id", c.id, "--config", controller.ConfigFile}
-	return controller.runToEnd(ctx, c.launcher, "kafka.tools.StorageTool", append(args, c.options.FormatArgs...))
+	return controller.runToEnd(ctx, c.launcher, "kafka.tools.StorageTool", slices.Concat(args, more, c.options.FormatArgs))
 }
 
 var escapeValue = strings.NewReplacer(`\`, `\\`, "\n", `\n`)

@@ -22,7 +22,9 @@ type Voter struct {
 	Dead bool
 	// Removed is set once it has left a dynamic quorum, and Unregistered once the cluster has forgotten it.
 	Removed, Unregistered bool
-	directory             [16]byte
+	// Unlisted says that the brokers' properties do not name it.
+	Unlisted  bool
+	directory [16]byte
 
 	// since is when it died, or when it will have caught up after a start. shown is the last that the leader knows.
 	since, shown time.Time
@@ -42,6 +44,16 @@ func (s *Simulation) MakeQuorumDynamic() {
 	for i, v := range s.Voters {
 		v.directory[0] = byte(i + 1)
 	}
+}
+
+// ControllersOf returns the controllers that a broker's properties name.
+func (a *Actor) ControllersOf(ctx context.Context, _ int32) (addresses []string, err error) {
+	for _, v := range a.Voters {
+		if !v.Unlisted {
+			addresses = append(addresses, nodeAddress(v.ID))
+		}
+	}
+	return addresses, ctx.Err()
 }
 
 // RemoveVoter takes a voter out of the quorum. It fails the test if that costs the majority.
