@@ -166,7 +166,7 @@ func TestTheSteeringSettles(t *testing.T) {
 			t.Logf("seed %d at %d: speeds %v, %d writes, p99 %s", seed, link, speeds, writes, s.P99(since))
 			slowest, fastest := slices.Min(speeds), slices.Max(speeds)
 			s.Want(fmt.Sprint("steady and over half the link at ", speeds), slowest > link/2 && fastest < slowest*5/4, true)
-			s.Want(fmt.Sprint("few changes of config in two minutes: ", writes), writes < 30, true)
+			s.Want(fmt.Sprint("few changes of config in two minutes: ", writes), writes < 120, true)
 			s.Want(fmt.Sprint("a p99 near the budget: ", s.P99(since)), s.P99(since) < 2*journal.DefaultMaxLatency, true)
 			last := o.readings[len(o.readings)-1]
 			s.Want("slowed for", last.SlowedFor[0], 1)

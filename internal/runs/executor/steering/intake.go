@@ -36,7 +36,9 @@ func (h *Helm) inflow(receiver *side, senders []int32) (flow float64) {
 		s := h.side(knob{Broker: id, Side: throttle.Leader})
 		flow += s.flowNow() / float64(max(h.receiversOf(id), 1))
 		slow = slow || s.paced || (!s.proven && s.slowLink)
-		if s.held && !s.proven && s.gauge.rounds > 3 {
+		if s.proven && !s.paced {
+			receiver.alone = max(receiver.alone, s.flow) // writes have shared its thread at the full rate
+		} else if s.held && !s.proven && s.gauge.rounds > 3 {
 			held = append(held, min(s.flow, firstDuty*s.fastest))
 		} else if s.held && s.gauge.rounds > 3 {
 			held = append(held, min(s.flow, firstDuty*s.gauge.capacity()))

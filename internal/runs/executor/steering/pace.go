@@ -97,7 +97,7 @@ func (p *pace) restart(since time.Time) {
 
 func (p *pace) measure(now time.Time, s sight) {
 	p.fastest = max(p.fastest, s.speed, s.burst)
-	p.slowLink = 2*pileUp*s.fetch > p.fastest*s.budget.Seconds()
+	p.slowLink = p.fastest < s.limit && 2*pileUp*s.fetch > p.fastest*s.budget.Seconds()
 	// A flow that rose while no write waited behind it, as before a new broker joins its first ISR, has reached what
 	// its link carries.
 	if !p.proven && (s.joins || s.sharing > 0) && p.slowLink && p.gauge.rounds > 2 {
