@@ -166,7 +166,7 @@ func (y *year) forgeSomething(one *sim.Broker) {
 		y.rewind(earlier)
 	}
 	y.tick()
-	if strings.Contains(y.last.Hold, "kafka cancel --all") {
+	if y.last != nil && strings.Contains(y.last.Hold, "kafka cancel --all") {
 		y.cancel().Exits(exit.OK)
 	}
 }
@@ -216,6 +216,7 @@ func (y *year) jitter() {
 
 // tick is one round of cron on one host, or now and then on all at once.
 func (y *year) tick() {
+	y.last = nil // a healer that dies reports nothing
 	if y.Random.IntN(8) == 0 {
 		y.cron(time.Second, time.Millisecond)
 	} else {
