@@ -74,8 +74,9 @@ func (s *secureCluster) testForger(t *testing.T) {
 		admin.kafka("policy", "apply", admin.writeFile("policy.yaml", text), "--yes").wantCode(0)
 	}
 	s.createTopic("guarded", 10*kB, ids{1})
-	apply("retired: [1]\nheal: {placement: true}\n")
-	retiring := recordsOf(t, reader, cluster.PolicyTopic)
+	const copies = "topics: [{match: guarded, replication_factor: 2}]\nheal: {placement: true}\n"
+	apply(copies)
+	earlier := recordsOf(t, reader, cluster.PolicyTopic)
 	apply("heal: {runs: true, placement: true}\n")
 	admin.kafka("reassign", admin.planFile(placement{"guarded-0": {2}}), "--throttle", "7MB/s", "--queue", "--yes").
 		wantCode(0)
@@ -97,15 +98,15 @@ func (s *secureCluster) testForger(t *testing.T) {
 			return r
 		})
 	}
-	oldFormat, _ := json.Marshal(map[string]any{"version": 1, "text": "retired: [1]\nheal: {placement: true}"})
+	oldFormat, _ := json.Marshal(map[string]any{"version": 1, "text": copies})
 	for _, attempt := range []struct {
 		name, topic string
 		records     []owntopic.Record
 	}{
-		{"a replayed policy", cluster.PolicyTopic, retiring},
-		{"an altered policy", cluster.PolicyTopic, altered(retiring, "placement", "runs: true, placement")},
+		{"a replayed policy", cluster.PolicyTopic, earlier},
+		{"an altered policy", cluster.PolicyTopic, altered(earlier, "placement", "runs: true, placement")},
 		{"a policy in the old format", cluster.PolicyTopic, []owntopic.Record{{Key: "policy", Value: oldFormat}}},
-		{"another cluster's policy", cluster.PolicyTopic, altered(retiring, reader.ClusterID(), "elsewhere")},
+		{"another cluster's policy", cluster.PolicyTopic, altered(earlier, reader.ClusterID(), "elsewhere")},
 		{"a cancelled run", cluster.RunsTopic, queued},
 		{"a run with another rate", cluster.RunsTopic, altered(queued, "[78]000000", "1")},
 		{"a new run", cluster.RunsTopic, renamed(queued)},
@@ -139,7 +140,7 @@ func (s *secureCluster) testForger(t *testing.T) {
 	s.grant(acl{kmsg.ACLOperationAll, true}, describeCluster)
 	limited := s.shellFor(t, s.password("PLAIN", "limited", adminPassword))
 	limited.kafka("plan").wantCode(0).wantWords("unverified")
-	limited.kafka("policy", "apply", limited.writeFile("p.yaml", "retired: [1]"), "--yes").wantCode(1).
+	limited.kafka("policy", "apply", limited.writeFile("p.yaml", copies), "--yes").wantCode(1).
 		wantWords("nothing changed", "on the cluster")
 
 	produce(t, forger, cluster.PolicyTopic, lists.Map(recordsOf(t, reader, cluster.PolicyTopic),

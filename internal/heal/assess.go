@@ -225,7 +225,7 @@ func (j *judge) gate(step Step, hold string) (state, why string) {
 	case veto != nil && step.grace != nil && seen.Since.After(veto.At):
 		return NeedsPerson, fmt.Sprintf("a person undid run %s less than a day ago, and the fault is back", veto.Run)
 	case veto != nil:
-		return Waiting, fmt.Sprintf("a person cancelled or rolled back run %s, which holds for %s more",
+		return Waiting, fmt.Sprintf("a person cancelled or rolled back run %s, so it is not redone for another %s",
 			veto.Run, units.Duration(veto.At.Add(cluster.Day).Sub(j.Now)))
 	}
 	if state, why = j.obstacleTo(step); state != "" {

@@ -31,7 +31,7 @@ func (j *judge) restrain() (a Assessment) {
 		restart := j.Runs[0]
 		a.Hold, a.passing = "the rolling restart, "+restart.String()+", is unfinished", false
 		if a.NeedsPerson = restart.Neglected >= store.Patience; a.NeedsPerson {
-			a.Hold += ", and no process has held it for " + units.Duration(restart.Neglected) +
+			a.Hold += ", and it has had no process for " + units.Duration(restart.Neglected) +
 				"; carry on with kafka restart --resume, or end it with kafka cancel --all"
 		}
 	case j.Now.Before(h.SnoozedUntil):
@@ -127,7 +127,7 @@ func (j *judge) howToEmpty(ids []int32) string {
 // obstacleToRepair says what keeps a repair from going ahead of the unfinished runs.
 func (j *judge) obstacleToRepair(step Step) (state, why string) {
 	if marked := marker.Marked(j.Cluster); len(marked) > 0 {
-		return NeedsPerson, marked[0].String() + " is kept on that host, where it cannot be told to give way; " +
+		return NeedsPerson, marked[0].String() + " is kept on that host, where it cannot be told to wait; " +
 			"stop it with kafka cancel --all"
 	}
 	if len(j.Runs) >= ledger.MostUnfinished {

@@ -9,7 +9,7 @@ import (
 	"kafka/internal/runs/admin"
 )
 
-var errFenced = errors.New("not sent, since this process cannot be sure that it still holds the run")
+var errFenced = errors.New("not sent, since this process cannot be sure that the run is still its own")
 
 // fence stands in for the fencing that Kafka lacks: it lets a holder's changes through only while its lease lasts.
 // Every request renews the claim when that is due, so that a long wait does not let it lapse.

@@ -110,7 +110,7 @@ func (h *Holder) putBack(ctx context.Context) (*Entry, error) {
 	}
 	opening := h.job.Opening()
 	if opening.Exclusive && h.ledger.State.First() != nil {
-		return nil, errors.New("the record of runs was deleted, and another run holds the new one")
+		return nil, errors.New("the record of runs was deleted, and another run has begun since")
 	}
 	err = h.open(ctx, opening, nil)
 	return h.entry(), err

@@ -86,7 +86,7 @@ func (l *Ledger) AwaitAnswer(ctx context.Context, id string, say func(string, ..
 		answered = e.Claim.Read > at
 		if !told && !answered && l.Now().Sub(asked) > promptly {
 			told = true
-			say("The process on %s that holds run %s does not answer. Its claim lapses after a minute of silence.",
+			say("The process on %s that has run %s does not answer. It can be replaced after a minute of silence.",
 				e.Claim.By.Host, id)
 		}
 		return answered || !e.IsUnfinished()
@@ -142,7 +142,7 @@ func (l *Ledger) Take(ctx context.Context, v Vacancy, job Job, exclusive bool) (
 		case e.Claim.Spoke != v.spoke && !e.Claim.Left && !l.DiedHere(e):
 			err = l.held(e)
 		case try == 2:
-			err = exit.RunActive.Errorf("other processes keep claiming runs; kafka verify shows which holds %s", v.id)
+			err = exit.RunActive.Errorf("other processes keep taking runs over; kafka verify shows which has %s", v.id)
 		default:
 			claim := record{Claim: h.claim, Replaces: e.Claim.Name, By: l.By, Exclusive: exclusive}
 			err = h.confirm(ctx, l.put(ctx, claim.about(kindClaim, v.id)))

@@ -88,7 +88,7 @@ func (s *Session) unpause(
 		return nil, err
 	}
 	if o.Given != (Given{}) || o.Queue {
-		return nil, exit.RunActive.Errorf("%s is held by a process, which keeps its settings; "+
+		return nil, exit.RunActive.Errorf("%s has a running process, which keeps its settings; "+
 			"leave the flags out, or change its rate with kafka throttle set RATE", run)
 	}
 	if l.Terms(run.ID).Paused {

@@ -217,9 +217,9 @@ func (r *Report) watchRuns(now time.Time, idle, matters bool, history *progress.
 			}
 			r.Stalls = append(r.Stalls, progress.Stall{
 				Cause: UnheldRun, Broker: -1, Partitions: []cluster.TopicPartition{},
-				Why: fmt.Sprintf("%s has %s left, and no process has held it for %s",
+				Why: fmt.Sprintf("%s has %s left, and it has had no process for %s",
 					run.Run, left, units.Duration(now.Sub(run.Heard))),
-				Fix: "carry on with " + carryOn + ", hold it with kafka pause, or stop it with kafka cancel --all",
+				Fix: "carry on with " + carryOn + ", pause it with kafka pause, or stop it with kafka cancel --all",
 			})
 		}
 	}
