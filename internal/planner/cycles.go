@@ -89,8 +89,11 @@ func (f *cycleFinder) pickUp(s, n int32) {
 
 // loadPrice is the price on the node of what the slot in hand carries.
 func (f *cycleFinder) loadPrice(n int32) (sum float64) {
-	for k, price := range f.prices[int(n)*len(f.load):][:len(f.load)] {
-		sum += f.load[k] * price
+	if len(f.load) == 1 {
+		return f.load[0] * f.prices[n]
+	}
+	for k, load := range f.load {
+		sum += load * f.prices[int(n)*len(f.load)+k]
 	}
 	return sum
 }

@@ -25,7 +25,7 @@ func (p *planning) restore(d draft) {
 const mostCopyRounds = 4
 
 // copyForLeaders copies replicas for the loads that changing leaders has left out of range. In such a round a leader's
-// replica takes its leadership with it. The round stands only if it mends a fifth of what is missed.
+// replica takes its leadership with it. The round stands only if it clearly helps.
 func (p *planning) copyForLeaders() error {
 	if p.job != rebalanceJob || !p.evensAllLeaders() || p.tight {
 		return nil
@@ -41,12 +41,17 @@ func (p *planning) copyForLeaders() error {
 		if err != nil {
 			return err
 		}
-		var after float64
-		if missed, after = p.missedByLeaders(); after > 0.8*before && !(p.cutShort && after < before) {
+		still, after := p.missedByLeaders()
+		forNetwork, overNetwork := slices.Contains(missed, bytesSent), slices.Contains(still, bytesSent)
+		gains := clearlyLess(after, before) || p.cutShort && after < before
+		if forNetwork != overNetwork {
+			gains = forNetwork
+		}
+		if !gains {
 			p.restore(saved)
 			break
 		}
-		before = after
+		missed, before = still, after
 	}
 	return nil
 }
@@ -55,8 +60,7 @@ func (p *planning) copyForLeaders() error {
 // the network comes alone, since it comes first.
 func (p *planning) missedByLeaders() (missed []*quantity, excess float64) {
 	if over := p.sendingExcess(); over > 0 {
-		const aboveAnyShares = 1e9
-		return []*quantity{bytesSent}, aboveAnyShares * float64(over)
+		return []*quantity{bytesSent}, over
 	}
 	for _, q := range quantities {
 		if !q.copies || !q.asked(p.options) {

@@ -301,7 +301,7 @@ func (p *planning) evenLedLoads(ballots []ballot) (met bool) {
 			if slices.Contains(it.only, each.lead) {
 				it.home = []int32{each.lead}
 			}
-			at, open = []int32{ballots[next].winner}, len(it.only) > 1
+			at, open = []int32{ballots[next].winner}, len(it.only) > 1 && !p.isReservedFor(each)
 		}
 		l.add(it, at, func(int32) bool { return open })
 	}
@@ -316,7 +316,6 @@ func (p *planning) evenLedLoads(ballots []ballot) (met bool) {
 		s := newSearch(l, 1)
 		s.topicsFirst = p.topicsFirst()
 		s.solveWithin(unlimited)
-		s.stayUnlessBetter()
 	}
 	for i, s := range slots {
 		ballots[i].winner = l.slots[s].node

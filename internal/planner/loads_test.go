@@ -36,11 +36,13 @@ func TestAReplicaCountsWithItsOwnSize(t *testing.T) {
 	three := brokers(roomy, roomy, roomy)
 	tell(t, []story{
 		{name: "a copy avoids the swollen broker", options: options{Remove: ids{1}}, want: "t-0 3",
+			says: "the replicas on broker 2 hold 19 GB, and their leaders' logs 2 GB",
 			cluster: three + "broker 4 " + roomy + "\nt-0 1 size=1GB\nu-0 4,2 size=2GB log=2:/d:19GB\nv-0 3 size=3GB\n" +
 				"w-0 4 size=9GB"},
 		{name: "a replica that is refilling counts in full", options: options{BytesOnly: true},
 			cluster: three + topic("t", "size=1GB isr=1 log=2:/d:1MB", "1,2") + "u-0 2,3 size=1GB\nv-0 3,1 size=1GB"},
 		{name: "a log needs its own size in another dir", options: options{RemoveDisks: disk(2, "/a")}, want: "t-0 1,3",
+			says:    "still compacts",
 			cluster: brokers(roomy, "/a=1TB:500GB /b=100GB:30GB", roomy) + "t-0 1,2 size=2GB log=2:/a:19GB"},
 	})
 	forSeeds(t, 8, func(t *testing.T, r *rand.Rand) {

@@ -23,7 +23,7 @@ var (
 )
 
 // mostReserves is how often leaders are chosen anew to leave room for a failover.
-const mostReserves = 6
+const mostReserves = 8
 
 // capReplicas adds the limit to a layout of replicas.
 func (p *planning) capReplicas(l *layout) {
@@ -67,57 +67,97 @@ func (f *fleet) overloads(parts []part) placement.Overloads {
 	return f.networkOf(parts, planned).Overloads()
 }
 
-// sendingExcess sums how far brokers are over the limit in what they send, each after its worst loss.
-func (p *planning) sendingExcess() int64 {
-	sending := lists.Filter(p.overloads(p.parts), func(o placement.Overload) bool { return o.Sends })
-	return placement.Overloads(sending).Excess()
+// sendingExcess is the most that a broker sends beyond the limit after a loss, as a part of the limit.
+func (p *planning) sendingExcess() (excess float64) {
+	for _, over := range p.overloads(p.parts) {
+		if over.Sends {
+			excess = max(excess, float64(over.Rate-over.Limit)/float64(over.Limit))
+		}
+	}
+	return excess
+}
+
+// clearlyLess reports whether an excess is gone, or has fallen by a fifth and by 5 points. A slighter gain is not
+// taken, or each plan would find another.
+func clearlyLess(after, before float64) bool {
+	return after == 0 && before > 0 || after < before-max(before/5, 0.05)
 }
 
 // fitFailover keeps what brokers send within the limit after the loss of any one. It first changes who takes over,
 // which clients do not notice. If that is not enough, it chooses leaders again, and has each broker keep in reserve
-// what it would then take over. A slight gain is not taken, or every plan would reorder something.
+// what it would then take over.
 func (p *planning) fitFailover() {
-	least := p.sendingExcess()
-	if least == 0 {
+	before := p.sendingExcess()
+	if before == 0 {
 		return
 	}
-	best := p.save()
+	best, least := p.save(), before
 	for try := 0; ; try++ {
 		unrelieved := p.save()
 		network := p.relieveSeconds(true)
 		excess := p.sendingExcess()
-		if excess < least*9/10 || excess == 0 {
+		if excess < least && clearlyLess(excess, before) {
 			best, least = p.save(), excess
 		}
 		if excess == 0 || try == mostReserves {
 			break
 		}
 		p.restore(unrelieved)
-		p.raiseReserves(network, try > 0)
+		p.setReserves(network, try > 0)
+		p.keepsBusiest = try >= mostReserves/2
 		if changed := p.chooseLeaders(); !changed && try > 0 {
 			break
 		}
 		p.orderFollowers()
 	}
 	p.restore(best)
+	p.keepsBusiest = false
 }
 
-// raiseReserves sets aside what each broker would take over if failover were spread as well as it can be. Where that
-// has been tried, it adds what the broker was still over the limit by.
-func (p *planning) raiseReserves(tried *placement.Network, again bool) {
+// dropIdleReorders takes back a plan that only reorders, and gains nothing by it. The election knows nothing of the
+// limit, so where that has cost a rule of balance, each plan would mend the rule and then give it up in another place.
+func (p *planning) dropIdleReorders() {
+	if p.rules.MostNetwork() == 0 || len(p.options.Demote) > 0 ||
+		slices.ContainsFunc(p.parts, func(each part) bool { return each.touched() }) {
+		return
+	}
+	faults := func() (astray int, excess, uneven float64) {
+		t := p.tally(p.parts, p.options)
+		uneven = float64(len(t.leaderHeavyTopics)) / float64(max(t.topics, 1))
+		return len(t.astray), p.sendingExcess(), uneven + lists.Sum(t.spreads, func(s spread) float64 { return s.excess })
+	}
+	reordered := p.save()
+	astray, excess, uneven := faults()
+	for i := range p.parts {
+		p.parts[i].replicas = p.parts[i].origin
+	}
+	p.orderFollowers()
+	wasAstray, wasExcess, wasUneven := faults()
+	if astray < wasAstray || clearlyLess(excess, wasExcess) || excess <= wasExcess && clearlyLess(uneven, wasUneven) {
+		p.restore(reordered)
+	}
+}
+
+// isReservedFor reports whether the partition is so busy that the reserves would be wrong if its leader changed.
+func (p *planning) isReservedFor(each *part) bool {
+	const partOfLimit = 12
+	return p.keepsBusiest && bytesSent.of(each) > p.rules.MostNetwork()/partOfLimit
+}
+
+// setReserves sets aside what each broker would take over if failover were spread as well as it can be. Where that
+// has been tried, a broker that was still over the limit keeps what it took over in that trial.
+func (p *planning) setReserves(tried *placement.Network, again bool) {
 	saved := p.save()
 	spread := p.relieveSeconds(false)
 	p.restore(saved)
-	if p.reserve == nil {
-		p.reserve = make([]int64, len(p.nodes))
-	}
+	p.reserve = make([]int64, len(p.nodes))
 	for n := range int32(len(p.nodes)) {
 		ideal, _ := spread.WorstShift(n)
 		shift, _ := tried.WorstShift(n)
 		if again && tried.Out(n)+shift > p.rules.MostNetwork() {
 			ideal = max(ideal, shift)
 		}
-		p.reserve[n] = max(p.reserve[n], ideal)
+		p.reserve[n] = ideal
 	}
 }
 

@@ -66,6 +66,8 @@ type planning struct {
 	copiesFor []*quantity
 	// reserve is by node: what it must be able to send on top when another broker is lost. It may be nil.
 	reserve []int64
+	// keepsBusiest leaves the busiest partitions their leaders, once moving them has not made the reserves settle.
+	keepsBusiest bool
 	// whyLeft says why a partition stays on what is being emptied, where its hold does not.
 	whyLeft map[*part]string
 	// dirNotes says where log dirs were not evened, and unevenDirs where they were in part.
@@ -172,6 +174,7 @@ func (p *planning) run() error {
 	if err := p.copyForLeaders(); err != nil {
 		return err
 	}
+	p.dropIdleReorders()
 	return p.checkPolicy()
 }
 

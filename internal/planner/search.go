@@ -145,21 +145,3 @@ func (s *search) overruling(force float64) func(*quantity) penalty {
 		return p
 	}
 }
-
-// stayUnlessBetter puts every leader back at home, unless the layout as it is gains enough on that. The flow knows
-// nothing of the network limit, and what it changes against that is otherwise undone in another way by each plan.
-func (s *search) stayUnlessBetter() {
-	if len(s.measures) == 0 || s.measures[0].quantity != bytesSent {
-		return
-	}
-	found, verdict, home := s.save(), s.judge(), s.save()
-	for _, id := range s.movable {
-		if len(s.itemOf(id).home) == 0 {
-			return
-		}
-		home[id] = s.itemOf(id).home[0]
-	}
-	if s.restore(home); s.prefer(verdict, s.judge()) {
-		s.restore(found)
-	}
-}

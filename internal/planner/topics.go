@@ -85,8 +85,11 @@ func (l *layout) topicShare(t *topic, n int32) (share topicShare) {
 // fault grows with the square of how far count is from the share, so that what
 // cannot be even is still spread.
 func (s topicShare) fault(count int32) float64 {
-	off := float64(max(0, s.low-count, count-s.high))
-	return off * (off + 1) / 2
+	off := int64(max(s.low-count, count-s.high))
+	if off <= 0 {
+		return 0
+	}
+	return float64(off * (off + 1) >> 1)
 }
 
 func (l *layout) topicFaults() (sum float64) {

@@ -13,7 +13,7 @@ import (
 // warnings says where the flags may not do what was meant. The job that they do ask for is none the worse.
 func (p *planning) warnings() []string {
 	return slices.Concat(p.idleTopicFlags(), p.idleBalancing(), p.idleNames(), p.idleSwitches(), p.leftBehind(),
-		p.networkUnchecked(),
+		p.networkUnchecked(), p.swollen(),
 		p.byCause("a demoted broker leads %s without being preferred", func(_ int, each *part) string {
 			if p.needsOnlyAnElection(each) {
 				return "the plan keeps their order, and `kafka reassign` elects their first replica"
@@ -146,4 +146,24 @@ func (p *planning) leftBehind() []string {
 	selected, _ := p.options.selection()
 	return []string{fmt.Sprintf("only the %s selected are moved off %s: the others keep %s there", selected,
 		units.Brokers(lists.Distinct(p.idsOf(holders))), units.Count(len(holders), "replica"))}
+}
+
+// swollen names the brokers whose replicas hold twice what their leaders do. Moving them mends the bytes, not the cause.
+func (p *planning) swollen() (notes []string) {
+	if !p.sizesDiffer() {
+		return nil
+	}
+	own, leaders := make([]int64, len(p.nodes)), make([]int64, len(p.nodes))
+	for i := range p.parts {
+		for _, n := range p.parts[i].origin {
+			own[n], leaders[n] = own[n]+p.parts[i].sizeOn(n), leaders[n]+p.parts[i].size
+		}
+	}
+	for _, n := range p.all {
+		if own[n] >= 2*leaders[n]+slightBytes && len(notes) < namesShown {
+			notes = append(notes, fmt.Sprintf("the replicas on broker %d hold %s, and their leaders' logs %s; check that "+
+				"it still compacts and deletes segments", p.ids[n], units.Size(own[n]), units.Size(leaders[n])))
+		}
+	}
+	return notes
 }

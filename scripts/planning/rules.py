@@ -4,6 +4,7 @@ A placement is two tables of partitions by brokers: who holds, and who leads. Ev
 one of them, so the same bands serve to judge a plan and, with fractions allowed, to bound what any plan must cost.
 """
 
+from collections import Counter
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
@@ -108,6 +109,10 @@ class Rules:
         self.holding, self.leading = (Side(now, np.zeros_like(now), np.zeros_like(now)) for now in self.tables({}))
         self.share_out(job)
         self.add_evenness(job)
+        self.traffic = job.traffic
+        # The scenarios write the limit in bytes.
+        self.network = float(self.policy.get("limits", {}).get("network", "0").removesuffix("B/s"))
+        self.add_network()
 
     def column(self, key: str) -> Floats:
         return np.array([partition.get(key, 0) for partition in self.partitions], dtype=float)
@@ -124,6 +129,46 @@ class Rules:
         if planned:
             raise ValueError(f"the plan names partitions that the cluster lacks, such as {next(iter(planned))}")
         return holds, leads
+
+    def broken_by(self, plan: Json) -> set[int]:
+        """Returns the rules that are broken after the plan. The limit on the network is part of rule 1."""
+        holds, leads = self.tables(plan)
+        broken = self.holding.broken_by(holds) | self.leading.broken_by(leads)
+        if self.network and self.most_sent(plan) > self.network:
+            broken.add(1)
+        if self.traffic and not self.cpu_is_even(holds, leads):
+            broken.add(9)
+        return broken
+
+    def most_sent(self, plan: Json) -> int:
+        """Returns the most that a broker sends, with each broker down in turn and with none."""
+        planned = {(entry["topic"], entry["partition"]): entry["replicas"] for entry in plan.get("partitions", [])}
+        most = 0
+        for lost in [None, *self.ids]:
+            sent = Counter[int]()
+            for each in self.partitions:
+                live = [b for b in planned.get((each["topic"], each["partition"]), each["replicas"]) if b != lost]
+                if live:
+                    sent[live[0]] += each["bytes_out_per_sec"] + each["bytes_in_per_sec"] * (len(live) - 1)
+            most = max(most, *sent.values())
+        return most
+
+    def cpu_is_even(self, holds: Floats, leads: Floats) -> bool:
+        """Judges rule 9. It spans both tables, so it has no bands, and the bounds do without it."""
+        each = self.column("follower_cpu_micros_per_sec")
+        on_top = self.column("leader_cpu_micros_per_sec") - each
+        load, share = each @ holds + on_top @ leads, each @ self.holding.fair + on_top @ self.leading.fair
+        return bool(np.all(np.abs(load - share) <= share * (2 * TOLERANCE + ROUNDING)))
+
+    def add_network(self) -> None:
+        """Caps what each broker receives, and what it sends with none down. The bounds do without failover."""
+        if not self.network:
+            return
+        writes = self.column("bytes_in_per_sec")
+        sends = self.column("bytes_out_per_sec") + writes * (self.holding.fair.sum(axis=1).round() - 1)
+        for side, amounts in (self.holding, writes), (self.leading, sends):
+            sums, share = side.over_brokers(sparse.csr_array([amounts / amounts.mean()]))
+            side.bands.append(Bands(1, sums, np.zeros_like(share), np.full_like(share, self.network / amounts.mean())))
 
     def topic_rule(self, topic: str) -> Json:
         matching = (rule for rule in self.policy.get("topics", []) if any(fnmatchcase(topic, m) for m in rule["match"]))

@@ -9,6 +9,8 @@ from typing import Any
 Json = dict[str, Any]
 
 DAY = 86_400
+# Bytes a second of a partition, times its cost in CPU against one that batches well.
+BUSIEST = 500_000
 # Most topics are narrow, and a few are wider than the cluster.
 WIDTHS = {1: 24, 2: 5, 3: 16, 6: 15, 8: 5, 12: 13, 24: 10, 36: 5, 64: 4, 96: 3}
 TEAMS = ("ads", "billing", "chat", "logs", "maps", "orders", "search", "users")
@@ -29,6 +31,10 @@ class Scenario:
     policy: Json = field(default_factory=dict)
     # Each topic draws one of these as its number of consumer groups.
     readers: tuple[int, ...] = ()
+    # Each topic draws one of these as what its bytes cost in CPU, against a topic that batches well.
+    cpu: tuple[int, ...] = ()
+    # The policy's limit on the network, against what the mean broker receives or sends, whichever is more.
+    network: float = 0
 
 
 SCENARIOS = {
@@ -51,7 +57,7 @@ SCENARIOS = {
         },
     ),
     "sites": Scenario(
-        "12 to 14, two sites, pinned and frozen topics",
+        "12 to 14, two sites, named racks and frozen topics",
         (12,),
         14,
         racks=2,
@@ -66,6 +72,11 @@ SCENARIOS = {
     "roles": Scenario("12 to 15, one retired and one demoted", (12,), 15, policy={"retired": [4], "demoted": [8]}),
     "traffic": Scenario("12 to 15, with `--traffic`", (12,), 15, flags=("--traffic",)),
     "readers": Scenario("The same, with consumers", (12,), 15, flags=("--traffic",), readers=(0, 1, 1, 2, 4, 9)),
+    "cpu": Scenario("The same, with CPU", (12,), 15, flags=("--traffic",), readers=(1, 2), cpu=(1, 1, 1, 4, 60)),
+    "inflow": Scenario("12 to 15, network limit 2% over the mean received", (12,), 15, network=1.02),
+    "failover": Scenario(
+        "12 to 15, network limit 15% over the mean sent", (12,), 15, readers=(0, 1, 1, 2, 4, 9), network=1.15
+    ),
     "wide": Scenario("30 to 36", (30,), 36, topics=400),
 }
 
@@ -96,6 +107,9 @@ def snapshot(name: str, seed: int) -> Json:
         mean = 10 ** rng.triangular(7, 11, 9) if rng.randrange(10) else 0
         kept_for = rng.choice((1, 2, 7, 14)) * DAY
         readers = rng.choice(scenario.readers) if scenario.readers else 0
+        # Only a quiet topic is unbatched: one partition that costs a broker's whole share leaves nothing to measure.
+        cpu = rng.choice(scenario.cpu) if scenario.cpu else 0
+        cpu = min(cpu, max(1, int(BUSIEST * kept_for / max(mean, 1))))
         for index, replicas in enumerate(itertools.islice(lists, width)):
             size = int(mean * rng.gammavariate(10, 0.1))
             partitions.append(
@@ -110,6 +124,9 @@ def snapshot(name: str, seed: int) -> Json:
                     "bytes_out_per_sec": size // kept_for * readers,
                 }
             )
+            if cpu:
+                partitions[-1]["leader_cpu_micros_per_sec"] = size // kept_for * cpu // 20
+                partitions[-1]["follower_cpu_micros_per_sec"] = size // kept_for * (3 + cpu) // 200
             for broker in replicas:
                 used[broker] += size
     disk = 5 * max(used)  # The bounds know nothing of free space, so it must not be what limits a plan.
@@ -124,4 +141,9 @@ def snapshot(name: str, seed: int) -> Json:
     cluster: Json = {"version": 1, "cluster_id": name, "brokers": brokers, "partitions": partitions}
     if scenario.policy:
         cluster["policy"] = {"version": 1, **scenario.policy}
+    if scenario.network:
+        received = sum(each["bytes_in_per_sec"] * len(each["replicas"]) for each in partitions)
+        sent = received + sum(each["bytes_out_per_sec"] - each["bytes_in_per_sec"] for each in partitions)
+        limit = scenario.network * max(received, sent) / scenario.brokers
+        cluster["policy"] = {"version": 1, "limits": {"network": f"{limit:.0f}B/s"}}
     return cluster
