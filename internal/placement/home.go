@@ -27,7 +27,7 @@ type Home struct {
 	rule policy.Rule
 	// All by node. A broker that is admitted may keep a replica, and one that also serves may take one.
 	admits, serves []bool
-	rackOf         []int32
+	rackOf, kinds  []int32
 	capacities     []float64 // or nil
 	parts          []float64 // its fair part of one partition
 	// Both by rack.
@@ -54,6 +54,7 @@ func single(admits, serves []bool, capacities []float64) *Home {
 	h.gather(1)
 	h.setQuotas(evenQuotas(h.sizes(), 1))
 	h.shareOut(h.quotas, 1)
+	h.setKinds()
 	return h
 }
 
@@ -107,6 +108,7 @@ func (r *Rules) home(key homeKey) *Home {
 			h.leaderRacks = append(h.leaderRacks, int32(rack))
 		}
 	}
+	h.setKinds()
 	h.Obstacle = r.obstacle(h)
 	r.homes[key] = h
 	return h
@@ -226,9 +228,19 @@ func (h *Home) Peers(n int32) []int32 {
 }
 
 // Alike reports whether a replica does as well on either broker, wherever the others are.
-func (h *Home) Alike(a, b int32) bool {
-	return h.rackOf[a] == h.rackOf[b] && h.admits[a] == h.admits[b] &&
-		(h.leaderRacks == nil || h.Leader.admits[a] == h.Leader.admits[b])
+func (h *Home) Alike(a, b int32) bool { return h.kinds[a] == h.kinds[b] }
+
+// setKinds numbers the nodes by all that the rules see of them.
+func (h *Home) setKinds() {
+	h.kinds = make([]int32, len(h.admits))
+	for n, rack := range h.rackOf {
+		if h.kinds[n] = 4 * rack; h.admits[n] {
+			h.kinds[n]++
+		}
+		if h.leaderRacks != nil && h.Leader.admits[n] {
+			h.kinds[n] += 2
+		}
+	}
 }
 
 // Lacks returns the fewest copies that take a partition from these brokers to a placement that keeps the rules,

@@ -117,7 +117,7 @@ func (p *planning) limits() []limit {
 			lift: func(_ *cluster.Cluster, o *Options) { o.Keep = nil },
 		},
 		{
-			inForce: slices.ContainsFunc(p.parts, func(each part) bool { return each.home.Pinned }), voids: wellPlaced,
+			inForce: p.anyPart(func(each *part) bool { return each.home.Pinned }), voids: wellPlaced,
 			cause: "pinned topics stay where they are",
 			lift: changingPolicy(func(lifted *policy.Policy) {
 				for i := range lifted.Topics {

@@ -225,9 +225,9 @@ func (f *cycleFinder) hopeless(targets []int32, cost float64) int {
 }
 
 func (f *cycleFinder) passable(m move) bool {
-	it := f.itemOf(m.slot)
-	return (f.overflow(m.to, it.size) == 0 || it.isHome(m.to)) &&
-		f.group[m.to] == f.group[f.slots[m.slot].node] && f.allowed(m) && f.harm(m) <= 0
+	it, from := f.itemOf(m.slot), f.slots[m.slot].node
+	return f.group[m.to] == f.group[from] && f.allowed(m) && (f.overflow(m.to, it.size) == 0 || it.isHome(m.to)) &&
+		(it.rules.Alike(from, m.to) || f.harm(m) <= 0)
 }
 
 // trace sets chain to the path that ends with a move of the slot, and reports

@@ -118,7 +118,7 @@ func (p *planning) fitFailover() {
 // limit, so where that has cost a rule of balance, each plan would mend the rule and then give it up in another place.
 func (p *planning) dropIdleReorders() {
 	if p.rules.MostNetwork() == 0 || len(p.options.Demote) > 0 ||
-		slices.ContainsFunc(p.parts, func(each part) bool { return each.touched() }) {
+		p.anyPart(func(each *part) bool { return each.touched() }) {
 		return
 	}
 	faults := func() (astray int, excess, uneven float64) {
@@ -217,8 +217,8 @@ func (p *planning) overloaded() shortfall {
 
 // networkUnchecked says so where the policy has a limit, and no rates were read to hold the plan against it.
 func (p *planning) networkUnchecked() []string {
-	hasRates := func(each part) bool { return each.Writes != nil || bytesSent.of(&each)+bytesReceived.of(&each) > 0 }
-	if p.rules.MostNetwork() == 0 || p.options.Traffic || len(p.parts) == 0 || slices.ContainsFunc(p.parts, hasRates) {
+	hasRates := func(each *part) bool { return each.Writes != nil || bytesSent.of(each)+bytesReceived.of(each) > 0 }
+	if p.rules.MostNetwork() == 0 || p.options.Traffic || len(p.parts) == 0 || p.anyPart(hasRates) {
 		return nil
 	}
 	return []string{"the plan is not checked against limits.network, since no rates were read; " +

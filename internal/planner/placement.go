@@ -66,7 +66,7 @@ func (p *planning) place() (moved, met bool, err error) {
 // topicsFirst reports whether the job is on some topics, which are not to be made uneven for the others' sake.
 func (p *planning) topicsFirst() bool {
 	return len(p.options.Topics)+len(p.options.ExcludeTopics)+len(p.options.Partitions) > 0 &&
-		slices.ContainsFunc(p.parts, func(each part) bool { return each.hold == notSelected && !each.own })
+		p.anyPart(func(each *part) bool { return each.hold == notSelected && !each.own })
 }
 
 // nodesWithRoomLeft returns the brokers, less the room that earlier rounds took.
@@ -130,8 +130,8 @@ func (p *planning) placementLayout(nodes []node, seeds [][]int32) *layout {
 			l.balance(q, o.Tolerance, ceiling)
 		case ceiling > 0:
 			l.limit(q, ceiling, func(int32) float64 { return float64(ceiling) })
-		case q.asked(o) && q == leadersHeld && slices.ContainsFunc(p.parts, isSole) &&
-			slices.ContainsFunc(p.parts, func(each part) bool { return each.factor > 1 }):
+		case q.asked(o) && q == leadersHeld && p.anyPart(isSole) &&
+			p.anyPart(func(each *part) bool { return each.factor > 1 }):
 			shares := p.spreadOf(p.parts, q, 0).share
 			l.limit(soleCopies, 0, func(n int32) float64 { return placement.Around(shares[n], o.Tolerance, true).High })
 		}
@@ -149,14 +149,14 @@ func (p *planning) bytesTolerance() float64 {
 }
 
 func (p *planning) sizesDiffer() bool {
-	return slices.ContainsFunc(p.parts, func(each part) bool { return each.sizes != nil })
+	return p.anyPart(func(each *part) bool { return each.sizes != nil })
 }
 
 func (p *planning) bytesAreEven() bool {
 	return len(p.spreadOf(p.parts, bytesHeld, p.options.Tolerance).outside) == 0
 }
 
-func isSole(each part) bool { return soleCopies.of(&each) > 0 }
+func isSole(each *part) bool { return soleCopies.of(each) > 0 }
 
 // searchOrder puts the partitions that are best moved first: each topic's
 // smallest, or the cluster's largest when only bytes matter.

@@ -18,6 +18,10 @@
 //     alone cannot even CPU or keep that limit, replicas are copied for it (lastresort.go).
 //  4. Log dirs (dirs.go), by the same search inside each broker.
 //
+// A copy costs its bytes plus 15% of an average replica's, which keeps the number of
+// copies low too. Every limit counts work and never time, and the largest clusters are
+// searched in two lanes whatever the number of cores, so a plan is the same anywhere.
+//
 // Where the rules cannot all be met, stages 2 and 3 run again on their own result
 // until it stands, which is why a second plan is empty.
 package planner
@@ -235,7 +239,7 @@ func (p *planning) givesUp(each *part) bool {
 func (p *planning) checkBrokers() error {
 	if len(p.all) == 0 && (len(p.barred) == 0 || p.options.drains() && !p.options.AsMuchAsFits) {
 		return errors.New("no broker would be left to hold replicas: all are down, cordoned or to be emptied; " +
-			p.orRelease("add one, or name fewer in --remove"))
+			p.orRelease("add one, or empty fewer brokers"))
 	}
 	if factor := p.options.ReplicationFactor; factor > len(p.all)+len(p.barred) {
 		return fmt.Errorf("--replication-factor %d needs as many brokers, and only %d can hold replicas; "+

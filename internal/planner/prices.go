@@ -1,6 +1,9 @@
 package planner
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 const (
 	// The springs start as soft as the sweeps allow, so that even the largest
@@ -31,8 +34,9 @@ func (l *layout) findPrices(effort float64) {
 	}
 	// Copies that are paid for already go first, for moving them is free.
 	narrow := l.narrow
-	l.narrow = true
-	l.sweep(1, 1)
+	if l.narrow = true; narrow || slices.ContainsFunc(l.movable, l.isAway) {
+		l.sweep(1, 1)
+	}
 	if l.narrow = narrow; !narrow {
 		l.sweep(1, 1)
 	}
@@ -47,6 +51,12 @@ func (l *layout) findPrices(effort float64) {
 		}
 		l.weights.stiffness *= growth
 	}
+}
+
+// isAway reports whether the slot's item is to be copied, or to leave a node.
+func (l *layout) isAway(s int32) bool {
+	it := l.itemOf(s)
+	return !it.isHome(l.slots[s].node) || int(it.end-it.first) < len(it.home)
 }
 
 // topicWeight outweighs any copy at any price.

@@ -31,6 +31,10 @@ func (p *planning) require(nodes []node) ([][]int32, error) {
 	due := p.partsThat(func(each *part) bool {
 		return each.hold == free && (p.hasToChange(each) || p.mends(each, each.replicas) || p.wantsRepair(each))
 	})
+	seeds := make([][]int32, len(p.parts))
+	if len(due) == 0 && !p.options.requiresCopies() {
+		return seeds, nil
+	}
 	bytes, copies := p.spreadOf(p.parts, bytesHeld, 0), p.spreadOf(p.parts, replicasHeld, 0)
 	s := seeder{p, slices.Clone(nodes), bytes.load, copies.load, bytes.share, copies.share, p.budget}
 	// The most urgent have first call on --max-bytes, and the largest on room.
@@ -38,7 +42,6 @@ func (p *planning) require(nodes []node) ([][]int32, error) {
 		x, y := &p.parts[a], &p.parts[b]
 		return cmp.Or(cmp.Compare(p.urgency(y), p.urgency(x)), cmp.Compare(y.size, x.size))
 	})
-	seeds := make([][]int32, len(p.parts))
 	if p.options.AsMuchAsFits {
 		s.ration(due, seeds)
 	}
@@ -293,7 +296,7 @@ func (s *seeder) tooFewBrokers(each *part, found int) error {
 	}
 	r.advice = s.orRelease(r.advice)
 	if len(s.options.Remove) > 0 {
-		r.advice += ", or name fewer in --remove"
+		r.advice += ", or empty fewer brokers"
 	}
 	if found > 0 {
 		r.advice += fmt.Sprintf(", or give --replication-factor %d", found)

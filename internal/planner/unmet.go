@@ -43,6 +43,15 @@ func (p *planning) partsThat(test func(*part) bool) (parts []int) {
 	return parts
 }
 
+func (p *planning) anyPart(test func(*part) bool) bool {
+	for i := range p.parts {
+		if test(&p.parts[i]) {
+			return true
+		}
+	}
+	return false
+}
+
 func (p *planning) countHeld(why hold) int {
 	return len(p.partsThat(func(each *part) bool { return each.hold == why }))
 }
@@ -144,7 +153,7 @@ func (p *planning) spared() []string {
 }
 
 func (p *planning) racksIgnored() []string {
-	changed := slices.ContainsFunc(p.parts, func(each part) bool { return each.touched() })
+	changed := p.anyPart(func(each *part) bool { return each.touched() })
 	switch {
 	case len(p.rules.Rackless) > 0 && (p.fixesRacks() || changed):
 		return []string{fmt.Sprintf("racks were ignored, because no rack is set on %s; set broker.rack there",

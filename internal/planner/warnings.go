@@ -119,7 +119,7 @@ func (p *planning) idleSwitches() []string {
 	if o.Traffic {
 		notes = traffic.Notes(p.cluster)
 	}
-	if o.Traffic && !slices.ContainsFunc(p.parts, func(each part) bool { return each.BytesInPerSec > 0 }) {
+	if o.Traffic && !p.anyPart(func(each *part) bool { return each.BytesInPerSec > 0 }) {
 		notes = append(notes,
 			"--traffic has nothing to go by: no writes were seen, or the snapshot was taken without it")
 	} else if o.Traffic && !o.Disks && p.job != narrowJob {

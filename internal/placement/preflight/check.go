@@ -29,10 +29,10 @@ func Check(c *cluster.Cluster, entries []planfile.Entry, minFree float64) []Prob
 
 	moves := movesOf(c, planfile.Assignments(entries))
 	first := make(map[*cluster.Partition]int, len(entries))
-	next := 0 // moves come in the order of the entries
+	find, next := finderIn(c), 0 // moves come in the order of the entries
 	for i := range entries {
 		e := &entries[i]
-		p := c.Partition(e.TopicPartition)
+		p := find(e.TopicPartition)
 		switch earlier, repeated := first[p]; {
 		case p == nil:
 			k.noSuchPartition(e)

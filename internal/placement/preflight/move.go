@@ -42,8 +42,9 @@ type move struct {
 func movesOf(c *cluster.Cluster, plan []cluster.Assignment) []move {
 	moves := make([]move, 0, len(plan))
 	planned := make(map[*cluster.Partition]bool, len(plan))
+	find := finderIn(c)
 	for i, a := range plan {
-		if p := c.Partition(a.TopicPartition); p != nil && !planned[p] && len(a.Replicas) > 0 {
+		if p := find(a.TopicPartition); p != nil && !planned[p] && len(a.Replicas) > 0 {
 			planned[p] = true
 			moves = append(moves, newMove(c, p, a, i))
 		}
@@ -54,6 +55,20 @@ func movesOf(c *cluster.Cluster, plan []cluster.Assignment) []move {
 		}
 	}
 	return moves
+}
+
+// finderIn is c.Partition for a plan's entries, in which those of one topic are mostly neighbours.
+func finderIn(c *cluster.Cluster) func(cluster.TopicPartition) *cluster.Partition {
+	var topic []cluster.Partition
+	return func(tp cluster.TopicPartition) *cluster.Partition {
+		if len(topic) == 0 || topic[0].Topic != tp.Topic {
+			topic = c.PartitionsOf(tp.Topic)
+		}
+		if i := int(tp.Partition); i >= 0 && i < len(topic) && topic[i].Partition == tp.Partition {
+			return &topic[i]
+		}
+		return c.Partition(tp)
+	}
 }
 
 func newMove(c *cluster.Cluster, p *cluster.Partition, to cluster.Assignment, entry int) move {
@@ -77,7 +92,11 @@ func newMove(c *cluster.Cluster, p *cluster.Partition, to cluster.Assignment, en
 // keep adds what is left to do for a replica that the partition has already.
 func (m *move) keep(c *cluster.Cluster, id int32) {
 	p, want := m.p, m.to.DirOf(id)
-	log, future := disks.Holding(c, p, id), p.FutureOn(id)
+	future := p.FutureOn(id)
+	if want == "" && future == nil && len(p.Adding) == 0 {
+		return
+	}
+	log := disks.Holding(c, p, id)
 	if slices.Contains(p.Adding, id) && !p.InSync(id) {
 		if log.Dir == "" {
 			log.Dir = want
