@@ -24,7 +24,8 @@ type limit struct {
 	voids goal
 }
 
-// mostPartsForTrials keeps the trials to some seconds. Past it, a note names the likeliest limit.
+// mostPartsForTrials keeps the trials to some seconds. Past it, and where the network limit makes each plan a long
+// search, a note names the likeliest limit.
 const mostPartsForTrials = 10_000
 
 func (l limit) String() string {
@@ -69,7 +70,7 @@ func (p *planning) explain(shortfalls []shortfall) {
 			if !l.inForce || l.voids&s.goal != 0 || s.certain || left[i].count == 0 {
 				continue
 			}
-			if len(p.parts) > mostPartsForTrials {
+			if len(p.parts) > mostPartsForTrials || p.limitBinds {
 				s.cause, s.certain = "probably because "+l.cause, true
 			} else if found, err := trial(); err == nil && s.in(found).clearlyUnder(left[i]) {
 				s.cause, left[i] = l.String(), s.in(found)

@@ -39,7 +39,7 @@ func (p *planning) chooseLeaders() (changed bool) {
 		for _, b := range ballots {
 			again = b.crown() || again
 		}
-		if changed = changed || again; met || !again {
+		if changed = changed || again; met || !again || p.limitBinds {
 			break
 		}
 	}
@@ -312,7 +312,10 @@ func (p *planning) evenLedLoads(ballots []ballot) (met bool) {
 			l.balance(q, p.options.Tolerance, 0)
 		}
 	}
-	if l.misses(l.judge(), beyondTheFlow) {
+	verdict := l.judge()
+	overLimit := l.misses(verdict, func(q *quantity) bool { return q == bytesSent })
+	p.limitBinds = p.options.Traffic && (p.reserve != nil || overLimit)
+	if overLimit || p.reserve == nil && l.misses(verdict, beyondTheFlow) {
 		s := newSearch(l, 1)
 		s.topicsFirst = p.topicsFirst()
 		s.solveWithin(unlimited)

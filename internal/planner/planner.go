@@ -72,6 +72,9 @@ type planning struct {
 	reserve []int64
 	// keepsBusiest leaves the busiest partitions their leaders, once moving them has not made the reserves settle.
 	keepsBusiest bool
+	// limitBinds is set where limits.network overrules both the election and the rules of traffic. Electing again would
+	// then only go round, and each round is a long search.
+	limitBinds bool
 	// whyLeft says why a partition stays on what is being emptied, where its hold does not.
 	whyLeft map[*part]string
 	// dirNotes says where log dirs were not evened, and unevenDirs where they were in part.
@@ -193,7 +196,7 @@ func (p *planning) arrange() error {
 			return err
 		}
 		p.exposeStandIns()
-		reordered := p.chooseLeaders()
+		reordered := p.chooseLeaders() && !p.limitBinds
 		if met || p.job == narrowJob || p.tight || p.cutShort || !moved && !reordered {
 			break
 		}
