@@ -148,7 +148,7 @@ func (p *planning) leftBehind() []string {
 		units.Brokers(lists.Distinct(p.idsOf(holders))), units.Count(len(holders), "replica"))}
 }
 
-// swollen names the brokers whose replicas hold twice what their leaders do. Moving them mends the bytes, not the cause.
+// swollen names the brokers whose replicas hold twice what their leaders do. A move does not mend the cause.
 func (p *planning) swollen() (notes []string) {
 	if !p.sizesDiffer() {
 		return nil
