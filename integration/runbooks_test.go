@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -88,6 +89,11 @@ var runbooks = map[string]runbook{
 	"Review a plan first":            {onThreeBrokers, wantReplicas(4, 4, 4, 4)},
 	"Retire a broker": {onThreeBrokers,
 		func(c *testCluster) error { return same("replicas on 3", replicasOn(c, 3), 0) }},
+	"Empty a broker for a while": {onThreeBrokers, func(c *testCluster) error {
+		var status struct{ Marks []any }
+		c.kafka("status", "--json").decode(&status)
+		return cmp.Or(wantReplicas(5, 6, 0, 5)(c), same("marks", len(status.Marks), 0))
+	}},
 	"Replace a dead broker": {func(c *testCluster) { onThreeBrokers(c); c.stopBrokers(3) },
 		wantReplicas(5, 6, 0, 5)},
 	"Change the replication factor": {onThreeBrokers, wantReplicas(6, 6, 6, 6)},
@@ -125,17 +131,18 @@ var runbooks = map[string]runbook{
 	},
 }
 
-// shellLines returns the lines of each section's sh blocks.
+// shellLines returns what each section types: the lines of its sh blocks, and the commands and comments of its
+// console blocks.
 func shellLines(t *testing.T, file string) map[string][]string {
 	text, err := os.ReadFile("../" + file)
 	must(t, err)
-	sections, heading, inBlock := map[string][]string{}, "", false
+	sections, heading, fence := map[string][]string{}, "", ""
 	for _, line := range strings.Split(string(text), "\n") {
 		switch {
 		case strings.HasPrefix(line, "```"):
-			inBlock = line == "```sh"
-		case inBlock:
-			sections[heading] = append(sections[heading], line)
+			fence = line[3:]
+		case fence == "sh", fence == "console" && (strings.HasPrefix(line, "$ ") || strings.HasPrefix(line, "# ")):
+			sections[heading] = append(sections[heading], strings.TrimPrefix(line, "$ "))
 		case strings.HasPrefix(line, "## "):
 			heading = line[3:]
 		}
@@ -174,6 +181,27 @@ func TestTheManualsCommands(t *testing.T) {
 	}
 }
 
+// TestTheGuidesCommands follows the guide's numbered steps on one cluster.
+func TestTheGuidesCommands(t *testing.T) {
+	t.Parallel()
+	c := sharedCluster(t, preferably(kraft))
+	c.createTopic("orders", 200_000, slices.Repeat([]ids{{1, 2}, {2, 3}, {3, 1}, {1, 3}, {2, 1}, {3, 2}}, 2)...)
+	c.putApacheOnPath()
+	steps, before := shellLines(t, "docs/guide.md"), c.placement()
+	headings := slices.Sorted(maps.Keys(steps))
+	untouched := func(c *testCluster) error { return same("placement", c.placement(), before) }
+	outcomes := []func(*testCluster) error{
+		untouched, untouched, untouched, wantReplicas(6, 6, 6, 6), wantReplicas(6, 6, 6, 6), wantReplicas(8, 8, 0, 8),
+	}
+	must(t, same("steps", len(headings), len(outcomes)))
+	for i, heading := range headings {
+		for _, line := range steps[heading] {
+			follow(c, line)
+		}
+		eventually(t, func() error { return outcomes[i](c) })
+	}
+}
+
 // TestTheReadmesFirstCommands runs the demo. The other command is what runs this test.
 func TestTheReadmesFirstCommands(t *testing.T) {
 	t.Parallel()
@@ -182,8 +210,8 @@ func TestTheReadmesFirstCommands(t *testing.T) {
 	// Other tests are running bin/kafka, so it must not be built again.
 	demo := result{t: t, command: "make demo",
 		stdout: developer(t, "..", "make", "--assume-old=build", "demo", "BINARY="+kafkaBinary(t))}
-	demo.wantWords("Stored the policy", "Done: moved", "the policy waits", "Acted: broker 4 is dead", "Nothing is at risk",
-		"removing its files")
+	demo.wantWords("Stored the policy", "Done: moved", "rebalancing", "the policy waits", "Acted: broker 4 is dead",
+		"Nothing is at risk", "$ kafka events", "removing its files")
 }
 
 var (
@@ -212,7 +240,7 @@ func follow(c *testCluster, line string) {
 		want, _ = strconv.Atoi(code[1])
 	}
 	local := strings.NewReplacer("/srv/kafka/data2", c.Node(2).LogDirs[1],
-		"/etc/kafka/server.properties", c.Node(2).ConfigFile)
+		"/etc/kafka/server.properties", c.Node(2).ConfigFile, "broker1:9092", c.Bootstrap())
 	cmd := exec.CommandContext(c.t.Context(), "sh", "-c", local.Replace(line))
 	cmd.Dir, cmd.Env = c.home, append(c.environ(), "TERM=xterm")
 	terminal, err := pty.StartWithSize(cmd, &pty.Winsize{Rows: 24, Cols: 80})
