@@ -1,5 +1,5 @@
 // Demo starts a real local cluster with lopsided data. With the binary named by its argument it applies a policy,
-// rebalances, loses a broker and heals. Then it cleans up.
+// rebalances under a producer, loses a broker, heals and shows the timeline. Then it cleans up.
 package main
 
 import (
@@ -34,11 +34,13 @@ var topics = []struct {
 	{"clicks", 12, 48},
 }
 
+const longest = 30 * time.Minute
+
 const policy = `topics:
   - match: [payments]
     leader_racks: [east]
 runs:
-  throttle: 10MB/s
+  headroom: 5MB/s
 heal:
   dead_brokers: {after: 10s, at_most: 1}
   leaders: true
@@ -56,7 +58,7 @@ func run(binary string) int {
 	interruptible, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP,
 		syscall.SIGPIPE)
 	defer stop()
-	ctx, cancel := context.WithTimeout(interruptible, 30*time.Minute)
+	ctx, cancel := context.WithTimeout(interruptible, longest)
 	defer cancel()
 	err := demo(ctx, binary)
 	switch {
@@ -94,11 +96,16 @@ func demo(ctx context.Context, binary string) (err error) {
 	if err := seed(ctx, release, cluster.Bootstrap()); err != nil {
 		return err
 	}
-	return tell(ctx, binary, cluster)
+	writer, err := startProducer(ctx, release, cluster.Bootstrap())
+	if err != nil {
+		return err
+	}
+	defer writer.stop()
+	return tell(ctx, binary, cluster, writer)
 }
 
 // tell runs the story's commands.
-func tell(ctx context.Context, binary string, cluster *localkafka.Cluster) (err error) {
+func tell(ctx context.Context, binary string, cluster *localkafka.Cluster, writer *producer) (err error) {
 	// kafka goes on after a finding, and does nothing once anything has failed.
 	kafka := func(args ...string) {
 		if err == nil {
@@ -114,6 +121,12 @@ func tell(ctx context.Context, binary string, cluster *localkafka.Cluster) (err 
 			fmt.Printf("\n== %s\n", text)
 		}
 	}
+	listen := func(more int) (reports []report) {
+		if err == nil {
+			reports, err = writer.await(more)
+		}
+		return reports
+	}
 	text, file := policy, filepath.Join(cluster.Dir, "policy.yaml")
 	if !localkafka.Roomy(cluster.Dir) {
 		text += "limits: {min_free: 0%}\n" // or it rightly refuses to add to this disk
@@ -121,9 +134,13 @@ func tell(ctx context.Context, binary string, cluster *localkafka.Cluster) (err 
 	err = os.WriteFile(file, []byte(text), 0o600)
 	say("The cluster is lopsided.")
 	kafka("log-dirs")
-	say("A policy says what we want of it, once:\n\n" + strings.TrimSpace(text))
+	say("A policy says what we want of it:\n\n" + strings.TrimSpace(text))
 	kafka("policy", "apply", file, "--yes")
-	say("A rebalance obeys it.")
+	say("Apache's producer is writing to orders, with acks=all. We note its latency before anything moves.")
+	listen(2) // its JVM is still warming up
+	before := listen(3)
+	say("A rebalance obeys the policy.")
+	began := time.Now()
 	if term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stderr.Fd())) {
 		kafka("reassign")
 		if exited, ok := errors.AsType[*exec.ExitError](err); ok && exited.ExitCode() == exit.BadInput {
@@ -132,16 +149,24 @@ func tell(ctx context.Context, binary string, cluster *localkafka.Cluster) (err 
 	} else {
 		kafka("reassign", "--rebalance", "--yes")
 	}
+	ended := time.Now()
+	since := listen(3)
+	writer.stop()
+	say("This is the latency that the producer saw.")
+	if err == nil {
+		printLatency(slices.Concat(before, since), began, ended)
+	}
 	say("Broker 4 is killed, for good.")
 	err = cmp.Or(err, cluster.Kill(4), pause(ctx, err, localkafka.SessionTimeout))
 	kafka("status")
-	say("Cron runs kafka heal on every broker. It waits out the policy's grace, and then acts.")
+	say("Cron runs kafka heal on every broker. It waits as long as the policy says, and then acts.")
 	kafka("heal")
 	err = cmp.Or(err, pause(ctx, err, 11*time.Second))
 	kafka("heal")
 	say("Every replica is back.")
 	kafka("status")
-	kafka("history")
+	say("The cluster keeps the timeline, for whoever asks in the morning.")
+	kafka("events")
 	return err
 }
 
