@@ -63,7 +63,7 @@ func (s *Source) Compare(ctx context.Context, c *cluster.Cluster) (Change, error
 	}
 	if err != nil {
 		return Change{}, fmt.Errorf("nothing changed, since a policy counts only with its digest, "+
-			"which is a client quota: %w", err)
+			"a client quota, which takes the ACL AlterConfigs on the cluster: %w", err)
 	}
 	return change, nil
 }
