@@ -110,7 +110,8 @@ func typed(command *cli.Command, words []string) (args []string) {
 			break
 		}
 		flag := flagOf(command, bare)
-		args, wantsValue = append(args, bare), isFlag && flag != nil && console.TakesValue(flag) && !strings.Contains(word, "=")
+		args = append(args, bare)
+		wantsValue = isFlag && flag != nil && console.TakesValue(flag) && !strings.Contains(word, "=")
 		if bare != word || strings.HasPrefix(word, "'") {
 			break
 		}
@@ -149,7 +150,9 @@ func whyNotParse(program *cli.App, text string) (problems []string, count int) {
 
 func TestEveryAdvisedCommandParses(t *testing.T) {
 	program, total := (&app{}).program(), 0
-	for _, bad := range []string{"try kafka retire %d --onto 4.", "run kafka relase 3", "kafka verify; kafka cancel --al"} {
+	for _, bad := range []string{
+		"try kafka retire %d --onto 4.", "run kafka relase 3", "kafka verify; kafka cancel --al",
+	} {
 		if problems, _ := whyNotParse(program, bad); len(problems) != 1 {
 			t.Errorf("%q has the problems %q, want one", bad, problems)
 		}

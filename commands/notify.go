@@ -93,7 +93,7 @@ func (n *notifier) heal(s *runs.Session, link *console.Link, o heal.Options) (*h
 	n.speak(link.Found.Bootstrap, err)
 	n.watch.Close(ctx, n.own)
 	if report != nil {
-		report.Events = append(n.watch.Told, n.own...)
+		report.Events = slices.Concat(n.watch.Told, n.own)
 	}
 	return report, err
 }

@@ -61,8 +61,8 @@ func (a *app) recordThrottle(c *cli.Context, topic *ledger.Topic, message string
 }
 
 func (a *app) recordCancel(c *cli.Context, topic *ledger.Topic, result admin.Cancelled) {
-	names := append(lists.Map(result.Moves, func(m undo.Reversal) string { return m.TopicPartition.String() }),
-		lists.Map(result.Dirs, func(m cluster.DirMove) string { return m.TopicPartition.String() })...)
+	names := append(lists.Map(result.Moves, func(m undo.Reversal) string { return m.String() }),
+		lists.Map(result.Dirs, func(m cluster.DirMove) string { return m.String() })...)
 	if len(names) > 0 {
 		a.record(c, topic, events.Fact{Kind: events.MovesCancelled, Subject: "moves",
 			Message: "cancelled " + units.Count(len(names), "move") + " in flight: " + units.Some(names, mostNamed)})
@@ -73,7 +73,7 @@ func (a *app) recordElection(c *cli.Context, topic *ledger.Topic, e admin.Electi
 	if len(e.Moved) == 0 {
 		return
 	}
-	names := units.Some(lists.Map(e.Moved, func(m admin.NewLeader) string { return m.TopicPartition.String() }), mostNamed)
+	names := units.Some(lists.Map(e.Moved, func(m admin.NewLeader) string { return m.String() }), mostNamed)
 	f := events.Fact{Kind: events.LeadersElected, Subject: "leaders", Message: "elected the preferred leader of " + names}
 	if c.Bool("unclean") {
 		f.Kind, f.Message = events.DataLoss, "elected uncleanly, which may have lost records: "+names

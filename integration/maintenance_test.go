@@ -52,7 +52,8 @@ func TestARestartsCommandEndsWithTheRestart(t *testing.T) {
 
 	// A child of the command writes to a file for as long as it lives.
 	pulse := filepath.Join(t.TempDir(), "pulse")
-	command := fmt.Sprintf(`(for i in $(seq 300); do echo >>%q; sleep 0.1; done) >/dev/null 2>&1 & echo beating; wait`, pulse)
+	command := fmt.Sprintf(
+		`(for i in $(seq 300); do echo >>%q; sleep 0.1; done) >/dev/null 2>&1 & echo beating; wait`, pulse)
 	beats := func() int {
 		text, _ := os.ReadFile(pulse)
 		return len(text)

@@ -79,7 +79,7 @@ func (s Screen) brokerColumns(f top.Frame) []column[top.Broker] {
 			return fmt.Sprint(b.ID)
 		}},
 		{"RACK", true, func(b top.Broker) string { return textOrDash(b.Rack) }},
-		{"STATE", false, func(b top.Broker) string { return s.stateAndMarks(b) }},
+		{"STATE", false, s.stateAndMarks},
 		{"SIZE", true, func(b top.Broker) string { return knownSize(b.SizeBytes) }},
 		{"DISK", false, func(b top.Broker) string {
 			if b.TotalBytes <= 0 {

@@ -102,7 +102,8 @@ func chatWord(word string) string {
 	isMarkup := strings.ContainsFunc(core, func(r rune) bool {
 		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune(`-,'"%=+/().`, r)
 	})
-	isHost := strings.Contains(core, ".") && strings.ContainsFunc(core[strings.Index(core, "."):], unicode.IsLetter)
+	_, afterDot, _ := strings.Cut(core, ".")
+	isHost := strings.ContainsFunc(afterDot, unicode.IsLetter)
 	if isMarkup || isHost {
 		return "`" + chatEntities.Replace(core) + "`" + word[len(core):]
 	}

@@ -213,6 +213,6 @@ func TestPlanningAStalledRunAgainLowersNoFactor(t *testing.T) {
 	s.cron(5*minute, 3*time.Hour)
 	person.Finish()
 	for _, p := range s.users() {
-		s.Want("the replicas of "+p.TopicPartition.String(), len(p.Target()), 3)
+		s.Want("the replicas of "+p.String(), len(p.Target()), 3)
 	}
 }

@@ -63,7 +63,7 @@ func (j *judge) check(c *cluster.Cluster, plan []cluster.Assignment, settings jo
 		// Where every replica is on a demoted broker, one of them has to lead.
 		mustLead := len(cluster.Without(a.Replicas, marks.BarsOf(j.marks).Leaders)) == 0
 		for _, mark := range j.marks {
-			if mark.IsOpposedBy(c, a) && !(mark.Kind == marks.Demoted && mustLead) {
+			if mark.IsOpposedBy(c, a) && (mark.Kind != marks.Demoted || !mustLead) {
 				return nil, fmt.Errorf("%s, and %s would go against that; kafka release %d lifts the mark",
 					mark, a.TopicPartition, mark.Broker)
 			}

@@ -67,7 +67,7 @@ func TestWhatFitsIsRepairedAndAPersonIsCalledForTheRestByName(t *testing.T) {
 	left := lists.Filter(s.users(), func(p *sim.Partition) bool { return slices.Contains(p.Replicas, 4) })
 	s.Want("replicas left", len(left), 7)
 	for range 10 {
-		s.healOn(0).Exits(exit.NeedsPerson, left[0].TopicPartition.String())
+		s.healOn(0).Exits(exit.NeedsPerson, left[0].String())
 		s.Skip(minute)
 	}
 }

@@ -19,7 +19,9 @@ import (
 )
 
 func (s *site) checking(check func(*sim.Actor) error, ids ...int32) maintenance.RestartOptions {
-	return maintenance.RestartOptions{Nodes: ids, Check: func(maintenance.Node) maintenance.Command { return s.run(check) }}
+	return maintenance.RestartOptions{
+		Nodes: ids, Check: func(maintenance.Node) maintenance.Command { return s.run(check) },
+	}
 }
 
 func TestACheckIsRetriedUntilItSucceeds(t *testing.T) {

@@ -18,7 +18,8 @@ import (
 // mostPreviews bounds the tries of a retirement that others keep coming before.
 const mostPreviews = 5
 
-var errMarksChanged = exit.Changed.Errorf("other hosts keep retiring brokers, and nothing changed; run the command again")
+var errMarksChanged = exit.Changed.Errorf(
+	"other hosts keep retiring brokers, and nothing changed; run the command again")
 
 func (s sight) retiring() []int32 { return slices.Sorted(maps.Keys(marks.Of(s.Cluster).Retiring)) }
 

@@ -98,7 +98,9 @@ func openRecord(
 }
 
 // takeRecord takes over a restart that no process holds. That ends a pause.
-func takeRecord(ctx context.Context, l *ledger.Ledger, id string, v ledger.Vacancy, s restartSettings) (*record, error) {
+func takeRecord(
+	ctx context.Context, l *ledger.Ledger, id string, v ledger.Vacancy, s restartSettings,
+) (*record, error) {
 	r := &record{}
 	var err error
 	if r.holder, err = l.Take(ctx, v, r, true); err != nil {

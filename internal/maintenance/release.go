@@ -44,7 +44,8 @@ func Release(ctx context.Context, s *runs.Session, ids []int32, dryRun bool) (Re
 	freed := cluster.Without(ids, among(reserved, c.Retiring))
 	named := lists.Filter(all.Bars, func(mark marks.Mark) bool { return slices.Contains(freed, mark.Broker) })
 	r := Released{
-		ClusterID: c.ID, Brokers: ids, Marks: append([]marks.Mark{}, named...), Reservations: append([]marks.Stop{}, stops...),
+		ClusterID: c.ID, Brokers: ids, Marks: append([]marks.Mark{}, named...),
+		Reservations: append([]marks.Stop{}, stops...),
 	}
 	unknown := lists.Filter(cluster.Without(ids, reserved), func(id int32) bool {
 		isMarked := slices.ContainsFunc(named, func(mark marks.Mark) bool { return mark.Broker == id })

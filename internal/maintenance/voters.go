@@ -98,7 +98,8 @@ func (s sight) stillVoting(ids []int32) error {
 		"controller.quorum.bootstrap.servers, and run the command again", units.IDs(ids))
 }
 
-// removeVoters takes the nodes out of a dynamic quorum, one at a time. Those that are down go first, and the leader last.
+// removeVoters takes the nodes out of a dynamic quorum, one at a time. Those that are down go first, and the leader
+// last.
 func (r *retirer) removeVoters(ctx context.Context, seen sight) (sight, error) {
 	voters := among(r.ids, seen.voters())
 	if len(voters) == 0 || !seen.Quorum.IsDynamic() {

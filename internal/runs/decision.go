@@ -61,7 +61,7 @@ func lifts(o planner.Options, c *cluster.Cluster, mark marks.Mark) bool {
 	case ofLeaders && o.LeadersOnly:
 		return o.Rebalance || len(o.Demote) == 0
 	}
-	return o.Rebalances() && !(ofLeaders && o.BytesOnly)
+	return o.Rebalances() && (!ofLeaders || !o.BytesOnly)
 }
 
 // opposedBy returns the marks that a plan goes against.

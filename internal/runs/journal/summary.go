@@ -73,7 +73,7 @@ func (r *Run) Summarize(withMoves bool) Summary {
 			s.DoneBytes += m.CopyBytes()
 		}
 		if m.AcceptsLoss {
-			s.Lost = append(s.Lost, m.TopicPartition.String())
+			s.Lost = append(s.Lost, m.String())
 		}
 		phase := m.Status.Phase
 		if phase.InFlight() && r.State == Stopped && r.Reason == "" {

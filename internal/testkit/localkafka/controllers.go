@@ -12,7 +12,9 @@ import (
 
 // controllers returns the KRaft controllers. In a migration those follow ZooKeeper.
 func (c *Cluster) controllers() []*server {
-	return lists.Filter(c.allServers(), func(s *server) bool { return s.ID > Controller || (s.ID == Controller && c.KRaft()) })
+	return lists.Filter(c.allServers(), func(s *server) bool {
+		return s.ID > Controller || (s.ID == Controller && c.KRaft())
+	})
 }
 
 // AddController starts one more controller for a dynamic quorum. It has no vote until it is added to that.
