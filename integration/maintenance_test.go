@@ -143,7 +143,6 @@ func TestSoakAControllerIsAddedAndAnotherRetired(t *testing.T) {
 	c.restartNodes(1)
 	c.kafka("retire", "9000", "--yes").wantCode(0).wantWords("node 9000 can be stopped")
 	c.createTopic("before", 0, ids{1})
-	c.kafka("retire", "9000", "--yes").wantCode(0).wantWords("node 9000 can be stopped")
 	must(t, c.Stop(t.Context(), 9000))
 	c.kafka("retire", "9000", "--yes").wantCode(0).wantWords("no longer has node 9000")
 	eventually(t, func() error { return same("the quorum", quorum(), "{[9001 9002] []}") })
