@@ -59,6 +59,9 @@ func (f *Feed) add(c *ledger.Change) {
 	if c.Kind == ledger.Left && c.Before.Outcome == ledger.Done && c.Run.Outcome != ledger.Done {
 		f.retract(c.Run.ID)
 	}
+	if len(f.unsure) == cap(f.unsure) { // append would grow it in small steps, and copy it each time
+		f.unsure = slices.Grow(f.unsure, len(f.unsure))
+	}
 	for i, fact := range facts[:min(len(facts), mostInRecord)] {
 		e := fact.by(by, c.At)
 		if c.Kind == ledger.Opened && !c.Run.IsUnfinished() && fact.Kind != RunEnded {

@@ -5,7 +5,9 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"runtime"
 	"slices"
+	"sync"
 	"time"
 
 	"kafka/internal/cluster/owntopic"
@@ -114,12 +116,19 @@ func (t *Timeline) Read(ctx context.Context, each func(*Change)) (lost []int64, 
 		t.next, t.runs, t.notes, t.opened = 0, map[string]*replay{}, map[string]*versions{}, map[string]int64{}
 	}
 	if t.next < l.State.Through {
+		const batchBytes = 1 << 20
+		var batch []owntopic.Record
+		size := 0
 		_, err = l.Log.Read(ctx, t.next, func(raw owntopic.Record) {
 			if raw.Offset >= t.next && raw.Offset < l.State.Through {
-				t.next = raw.Offset + 1
-				t.add(raw, each)
+				t.next, batch, size = raw.Offset+1, append(batch, raw), size+len(raw.Value)
+			}
+			if size > batchBytes {
+				t.add(batch, each)
+				batch, size = batch[:0], 0
 			}
 		})
+		t.add(batch, each)
 	}
 	if err != nil {
 		return nil, err
@@ -135,23 +144,41 @@ func (t *Timeline) Read(ctx context.Context, each func(*Change)) (lost []int64, 
 	return lost, nil
 }
 
-func (t *Timeline) add(raw owntopic.Record, each func(*Change)) {
-	switch kind, subject := splitKey(raw.Key); {
-	case raw.Value == nil || subject == "":
-	case kind == kindNotice || kind == kindNote:
-		if kind == kindNotice || slices.Contains(t.Notes, subject) {
-			t.addNote(raw, each)
+func (t *Timeline) add(batch []owntopic.Record, each func(*Change)) {
+	notes := t.decodeNotes(batch)
+	for i, raw := range batch {
+		switch kind, subject := splitKey(raw.Key); {
+		case notes[i] != nil:
+			t.addNote(raw, notes[i], each)
+		case raw.Value != nil && subject != "" && kind != kindNotice && kind != kindNote:
+			t.addToRun(kind, subject, raw, each)
 		}
-	default:
-		t.addToRun(kind, subject, raw, each)
 	}
 }
 
-func (t *Timeline) addNote(raw owntopic.Record, each func(*Change)) {
-	r, err := t.Ledger.newState().decode(raw)
-	if err != nil {
-		return
+// decodeNotes returns the notices and the wanted notes, each in its place. They are most of a long timeline, and need
+// no State to be read, so all cores share them.
+func (t *Timeline) decodeNotes(batch []owntopic.Record) []*record {
+	notes, workers := make([]*record, len(batch)), min(runtime.GOMAXPROCS(0), len(batch))
+	var all sync.WaitGroup
+	for first := range workers {
+		all.Go(func() {
+			for i := first; i < len(batch); i += workers {
+				kind, subject := splitKey(batch[i].Key)
+				if kind != kindNotice && (kind != kindNote || !slices.Contains(t.Notes, subject)) {
+					continue
+				}
+				if r, err := t.Ledger.newState().decode(batch[i]); err == nil {
+					notes[i] = &r
+				}
+			}
+		})
 	}
+	all.Wait()
+	return notes
+}
+
+func (t *Timeline) addNote(raw owntopic.Record, r *record, each func(*Change)) {
 	c := Change{Kind: Noticed, Offset: raw.Offset, At: raw.Time.UTC(), By: r.By, Detail: r.Detail}
 	if r.kind == kindNote {
 		v := t.notes[r.subject]
