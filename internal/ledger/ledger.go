@@ -139,7 +139,8 @@ func (l *Ledger) put(ctx context.Context, records ...record) error {
 			return err
 		}
 	}
-	offset, err := l.append(ctx, append(records, record{kind: kindSummary, Summary: &l.State})...)
+	// The name tells the summaries of two writers who have read the same from one that someone has replayed.
+	offset, err := l.append(ctx, append(records, record{kind: kindSummary, Claim: NewName(), Summary: &l.State})...)
 	if err == nil {
 		err = l.Refresh(ctx)
 	}

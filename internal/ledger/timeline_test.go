@@ -96,3 +96,12 @@ func TestNoticesAreKeptForNinetyDaysAndWithinTheirBytes(t *testing.T) {
 		w.Want("large notices and versions", len(sweep()), 31+2)
 	})
 }
+
+func TestTwoWritersOfOneStateAreNoReplay(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.must(w.reader().Touch(ctx))
+		early, late := w.reader(), w.reader()
+		w.must(errors.Join(early.Touch(ctx), late.Touch(ctx)))
+		w.Want("suspects", w.reader().Suspects(), "[]")
+	})
+}

@@ -420,3 +420,31 @@
   becomes: 'if len(stranded) >= 0 {'
   package: ./internal/maintenance
   run: TestRetireKeepsTheOnlyVoter
+
+- rule: Recording or posting an event outdates no repair
+  file: internal/ledger/state.go
+  text: 'if !strings.HasPrefix(r.subject, Aside) {'
+  becomes: 'if !strings.HasPrefix(r.subject, Aside) || true {'
+  package: ./internal/ledger
+  run: TestANoteThatIsAside
+
+- rule: A time to come in a note silences no call for a person
+  file: internal/events/board.go
+  text: 'return !t.After(now) && now.Sub(t) < span'
+  becomes: 'return now.Sub(t) < span'
+  package: ./internal/heal
+  run: TestAForgedNoteSilences
+
+- rule: An event counts as posted only once the webhook has taken it
+  file: internal/events/courier.go
+  text: 'done = posts{Next: e.position}'
+  becomes: 'done.Posting = time.Time{}'
+  package: ./internal/heal
+  run: TestAnEndpointThatIsDown
+
+- rule: No error shows the webhook's URL
+  file: internal/events/webhook.go
+  text: 'ErrWebhook, whyUnreached(err))'
+  becomes: 'ErrWebhook, whyUnreached(err)+err.Error())'
+  package: ./internal/events
+  run: TestNoFailureShowsTheURL
