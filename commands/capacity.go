@@ -22,7 +22,7 @@ func (a *app) capacityCommand() *cli.Command {
 		Usage: "say whether the cluster is the right size",
 		Description: `A cluster is big enough when any one broker's replicas fit on the others, within
 the policy and --min-free. It is too big when a broker in every rack could go,
-and that would still hold. This also shows what the loss of a broker or a rack
+and they would still fit. This also shows what the loss of a broker or a rack
 would do, and when each disk fills. With --metrics-url it shows CPU too. It
 changes nothing, and exits 4 when the cluster is too small.
 

@@ -21,11 +21,11 @@ import (
 func (a *app) healCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "heal",
-		Usage: "for cron: mend what the policy allows",
-		Description: `Looks once, does what verify does, and starts at most one remedy, as a run that
-it then holds. It does only what the policy's heal part names, and never asks.
-With no policy it says what it would do. It is safe every minute, on every
-broker at once.
+		Usage: "for cron: repair what the policy allows",
+		Description: `Checks the cluster once, clears stale throttles as verify does, and carries out
+at most one reassignment. It does only what the policy's heal section allows,
+and never asks. With no policy it says what it would do. It is safe to run every
+minute, on every broker at once.
 
 Exits 0 when nothing needs a person, 3 while moves go on, and 4 when a person
 is needed.
@@ -44,10 +44,10 @@ Examples:
 			console.SwitchFlag("", "quiet", "print on a change, and hourly while a person is needed", "q"),
 			console.TextFlag("", "notify-url", "post events to this webhook `URL`"),
 			console.SwitchFlag("", "ok-while-moving", "exit 0 in place of 3, as a Kubernetes job needs"),
-			console.TextFlag("", "snooze", "hold back every host's healer for `DURATION`; 0 ends that"),
-			console.SwitchFlag("", "confirm", "show what is stored with no digest, or was erased, and vouch for it"),
+			console.TextFlag("", "snooze", "suspend healing everywhere for `DURATION`; 0 resumes it"),
+			console.SwitchFlag("", "confirm", "review and accept unverified or erased records"),
 			yesFlag(""),
-			console.SwitchFlag("", "trust-topics", "obey our topics on a cluster that cannot keep digests"),
+			console.SwitchFlag("", "trust-topics", "obey the stored policy on a cluster without quotas"),
 			console.PolicyFlag(""),
 			console.PresetFlag("", "min-free", "`PERCENT` of a disk to keep free", "20"),
 		}, console.MetricsFlags(), paceFlags()),

@@ -14,7 +14,7 @@ import (
 func (a *app) pauseCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "pause",
-		Usage: "hold back the run's queued moves",
+		Usage: "start no more of the run's moves",
 		Description: `Tells the cluster's run to start nothing new, from any host. It does not ask.
 Moves in flight finish, since Kafka cannot pause a copy; kafka throttle set
 slows them. The run stays paused until kafka resume.
@@ -42,10 +42,10 @@ func (a *app) resumeCommand() *cli.Command {
 		Name:  "resume",
 		Usage: "let a paused run go on, or take an idle one over",
 		Description: `Lets the cluster's run go on, from any host, and returns once the process that
-holds it has heard. If no process holds it, this is kafka reassign --resume:
+is running it has heard. If there is none, this is kafka reassign --resume:
 it checks what is left, asks, and does the work here.
 
-A process that was killed on another host keeps its claim for a minute.
+If its process was killed on another host, taking over waits up to a minute.
 
 Examples:
   kafka resume

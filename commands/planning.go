@@ -22,7 +22,7 @@ const planningCategory = "Planning:"
 func planningFlags() []cli.Flag {
 	const in = planningCategory
 	return []cli.Flag{
-		console.SwitchFlag(in, "rebalance", "balance fully, also on top of a narrow job"),
+		console.SwitchFlag(in, "rebalance", "balance fully, even beside --remove and the like"),
 		listFlag(in, "topics", "move only these `TOPICS`: names or globs"),
 		listFlag(in, "partitions", "move only these `PARTITIONS`: orders-3,orders-7"),
 		listFlag(in, "exclude-topics", "leave these `TOPICS` where they are"),

@@ -30,7 +30,7 @@ goes last. --brokers keeps the order given, so the first is a canary.
 COMMAND must stop the node and start it again. It and the check get
 KAFKA_BROKER_ID, KAFKA_BROKER_HOST and KAFKA_BROKER_RACK in their environment.
 If it fails, or a wait runs out, the restart halts with exit code 4, and ends
-all that COMMAND has started. It holds the cluster as a run does, and --resume
+all that COMMAND has started. No other run can begin meanwhile, and --resume
 carries it on from any host.
 
 Examples:

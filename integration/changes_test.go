@@ -77,7 +77,7 @@ func TestRatesThatABrokerHides(t *testing.T) {
 	c.startHeld(placement{"orders-0": {2}})
 	must(t, same("the rates of broker 2", c.throttles()[brokerScope(2)], bothRates(hiddenValue)))
 	c.kafka("throttle").wantCode(0).wantWords("follower  unknown  in use")
-	c.kafka("verify").wantCode(3).wantNoWords("No throttle holds")
+	c.kafka("verify").wantCode(3).wantNoWords("No throttle limits")
 	c.kafka("cancel", "--all", "--yes").wantCode(0).wantWords("Cleared throttles on brokers 1 and 2")
 	c.awaitThrottles(nil)
 

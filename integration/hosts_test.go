@@ -43,7 +43,7 @@ func passAround(c *testCluster, ending os.Signal, between func()) {
 		seen := c.otherHost().standing()
 		return same("the run", []any{seen.Held, seen.Done, seen.Left, seen.SecondsLeft > 120}, "[true 1 2 true]")
 	})
-	c.otherHost().kafka("status").wantWords("1 of 3 moves done", "holds it")
+	c.otherHost().kafka("status").wantWords("1 of 3 moves done", "is running it")
 	c.otherHost().kafka("reassign", "--resume", "--yes").wantCode(2).wantWords("another process")
 	run.signal(ending)
 	run.wait()

@@ -20,7 +20,7 @@ func Healing(t Terminal, r heal.Report, quiet, all bool) {
 	if r.Hold != "" && r.NeedsPerson {
 		t.paragraph("Needs a person: ", red, r.Hold+".")
 	} else if r.Hold != "" && !quiet {
-		t.paragraph("Holding back: ", yellow, r.Hold+".")
+		t.paragraph("Not acting: ", yellow, r.Hold+".")
 	}
 	for _, step := range r.Steps {
 		switch {
@@ -57,7 +57,7 @@ func healStep(step heal.Step, hold string) string {
 // healLines is the healers' part of status.
 func healLines(a heal.Assessment) (lines []string) {
 	if a.Hold != "" {
-		lines = append(lines, "holds back: "+a.Hold)
+		lines = append(lines, "not acting: "+a.Hold)
 	}
 	for _, step := range a.Steps {
 		if step.State != heal.Off {

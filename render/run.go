@@ -119,7 +119,7 @@ func RunDetail(t Terminal, s journal.Summary, all bool) {
 		t.field("Moves", runProgress(s.Standing))
 	}
 	if s.Standing != nil {
-		t.field("Holder", runHolder(s.Standing))
+		t.field("Process", runHolder(s.Standing))
 	}
 	if s.WorstLatencyMillis > 0 {
 		t.field("Latency", "the slowest write took "+worstLatency(s))

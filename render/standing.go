@@ -39,16 +39,16 @@ func runHolder(s *cluster.Standing) string {
 	var text string
 	switch silence := time.Since(s.Heard); {
 	case s.Held && silence > late:
-		text = fmt.Sprintf("A process on %s holds it, but has been silent for %s.", s.Holder, units.Duration(silence))
+		text = fmt.Sprintf("A process on %s is running it, but has been silent for %s.", s.Holder, units.Duration(silence))
 	case s.Held:
-		text = fmt.Sprintf("A process on %s holds it.", s.Holder)
+		text = fmt.Sprintf("A process on %s is running it.", s.Holder)
 	case s.Restart != nil:
-		text = "No process holds it; " + cluster.ResumeRestart + " carries on, on any host, " +
+		text = "No process is running it; " + cluster.ResumeRestart + " carries on, on any host, " +
 			"and kafka cancel --all ends it."
 	case s.Queued:
-		text = "It is queued, and no process holds it; kafka reassign --resume begins it, on any host."
+		text = "It is queued, and no process is running it; kafka reassign --resume begins it, on any host."
 	default:
-		text = "It was interrupted, and no process holds it; " +
+		text = "It was interrupted, and no process is running it; " +
 			"kafka reassign --resume carries on, on any host, and kafka cancel --all ends it."
 	}
 	if s.Waiting != "" {

@@ -38,11 +38,11 @@ func Verification(t Terminal, r verify.Report, all bool) {
 		}
 	}
 	if r.ListsFull {
-		t.say("No throttle holds back %s, and Kafka's lists of throttled replicas are too full to take them all. "+
+		t.say("No throttle limits %s, and Kafka's lists of throttled replicas are too full to take them all. "+
 			"To slow them, cancel, and move them with kafka reassign without --detach.",
 			units.Count(r.Unthrottled, "copy"))
 	} else {
-		t.sayCount(r.Unthrottled, "copy", "No throttle holds back %s; kafka throttle set RATE sets one.")
+		t.sayCount(r.Unthrottled, "copy", "No throttle limits %s; kafka throttle set RATE sets one.")
 	}
 	if len(r.WrongLeader) > 0 {
 		t.say("The leader is not the preferred one for %s; kafka leader-elect mends that.",
