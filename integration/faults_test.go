@@ -10,6 +10,7 @@ import (
 )
 
 func TestRunOutlivesItsSource(t *testing.T) {
+	soak(t)
 	t.Parallel()
 	c := longRunCluster(t, kraft)
 	run := c.startHeldRun()
@@ -58,6 +59,7 @@ func TestRunOutlivesItsTarget(t *testing.T) {
 }
 
 func TestRunOutlivesTheKeeperOfMetadata(t *testing.T) {
+	soak(t)
 	t.Parallel()
 	c := longRunCluster(t, kraft)
 	run := c.startHeldRun()
@@ -80,6 +82,7 @@ func TestRunOutlivesTheKeeperOfMetadata(t *testing.T) {
 // Under ZooKeeper a broker is the controller, and another takes its moves over. Under KRaft that
 // broker only forwards requests.
 func TestRunOutlivesTheControllingBroker(t *testing.T) {
+	soak(t)
 	t.Parallel()
 	c := longRunCluster(t, zooKeeper)
 	run := c.startHeldRun()
@@ -125,6 +128,7 @@ func TestRunOutlivesADeletedTopic(t *testing.T) {
 
 // Between two moves a run's throttles look stale, and cron may fire just then.
 func TestVerifyInALoopUnthrottlesNoMove(t *testing.T) {
+	soak(t)
 	t.Parallel()
 	const size, rate = 1500 * kB, 500 * kB
 	c := longRunCluster(t, zooKeeper)

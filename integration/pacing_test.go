@@ -168,6 +168,7 @@ func TestRunsStartedAtOnceDoNoHarm(t *testing.T) {
 // At replication factor 3, a leader sends all that is written to two followers and to the new
 // replica, and all of it counts against its throttle.
 func TestAutoFinishesWhatAFixedRateNeverDoes(t *testing.T) {
+	soak(t)
 	t.Parallel()
 	const headroom, written = "150kB/s", 200 * kB
 	start := func(t *testing.T, c *testCluster, flags ...string) (*job, *producer) {

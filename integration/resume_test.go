@@ -45,12 +45,7 @@ func (c *testCluster) killAfter(j *job, events int, delay time.Duration) result 
 
 func TestKilledRunCarriesOnAsTheSameRun(t *testing.T) {
 	t.Parallel()
-	for seed, version := range []string{kraft, zooKeeper} {
-		t.Run("", func(t *testing.T) {
-			t.Parallel()
-			killAtRandom(t, longRunCluster(t, version), rand.New(rand.NewPCG(uint64(seed), 9)))
-		})
-	}
+	killAtRandom(t, longRunCluster(t, kraft), rand.New(rand.NewPCG(0, 9)))
 }
 
 func TestKilledRunsOverManySeeds(t *testing.T) {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/creack/pty"
 
+	"kafka/internal/lists"
 	"kafka/internal/testkit/localkafka"
 )
 
@@ -190,8 +191,16 @@ func TestTheGuidesCommands(t *testing.T) {
 	steps, before := shellLines(t, "docs/guide.md"), c.placement()
 	headings := slices.Sorted(maps.Keys(steps))
 	untouched := func(c *testCluster) error { return same("placement", c.placement(), before) }
+	holding := func(want ...int) func(*testCluster) error {
+		return func(c *testCluster) error {
+			return same("replicas of orders on each broker", lists.Map(ids{1, 2, 3, 4}, func(broker int32) int {
+				replicas, _ := c.ordersOn(broker)
+				return replicas
+			}), want)
+		}
+	}
 	outcomes := []func(*testCluster) error{
-		untouched, untouched, untouched, wantReplicas(6, 6, 6, 6), wantReplicas(6, 6, 6, 6), wantReplicas(8, 8, 0, 8),
+		untouched, untouched, untouched, holding(6, 6, 6, 6), holding(6, 6, 6, 6), holding(8, 8, 0, 8),
 	}
 	must(t, same("steps", len(headings), len(outcomes)))
 	for i, heading := range headings {
@@ -204,6 +213,7 @@ func TestTheGuidesCommands(t *testing.T) {
 
 // TestTheReadmesFirstCommands runs the demo. The other command is what runs this test.
 func TestTheReadmesFirstCommands(t *testing.T) {
+	soak(t)
 	t.Parallel()
 	must(t, same("commands", shellLines(t, "README.md")[""], []string{"make demo", "make test"}))
 	takeOwnPlace(t)

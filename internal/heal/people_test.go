@@ -85,7 +85,7 @@ func TestABrokerThatAPersonEmptiedStaysEmptyUntilOneReleasesIt(t *testing.T) {
 				s.Fence(9) // to be wiped
 				s.cron(10*minute, time.Hour)
 				s.Revive(9)
-				s.cron(6*time.Hour, 8*cluster.Day)
+				s.cron(cluster.Day, 8*cluster.Day)
 				s.Want("replicas while it is marked", s.Holds(9), 0)
 				lift[lifted](s)
 				s.cron(30*minute, 3*time.Hour)

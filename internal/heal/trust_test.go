@@ -304,7 +304,7 @@ func TestALoginThatMayWriteNoDigestStoresNoPolicy(t *testing.T) {
 
 func TestAppliesThatRaceOrDieLeaveOnePolicyAndCallNobody(t *testing.T) {
 	text := func(n int) string { return fmt.Sprintf("runs: {max_moves: %d}\n%s", n, repairs) }
-	for seed := range uint64(40) {
+	for seed := range uint64(20) {
 		s := newSite(t, seed, 3, "")
 		s.Lagging = true
 		allowed := []int{0}

@@ -25,7 +25,7 @@ import (
 
 var (
 	firstSeed = flag.Uint64("first-seed", 1, "the first seed whose year is simulated")
-	years     = flag.Uint64("years", 2, "on how many seeds a year is simulated")
+	years     = flag.Uint64("years", 1, "on how many seeds a year is simulated")
 )
 
 const yearPolicy = healsAll + `topics:

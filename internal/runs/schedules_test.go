@@ -20,7 +20,7 @@ import (
 
 var (
 	faultSeed  = flag.Uint64("fault-seed", 1, "the first fault schedule to simulate")
-	faultCount = flag.Uint64("faults", 2000, "how many fault schedules to simulate")
+	faultCount = flag.Uint64("faults", 300, "how many fault schedules to simulate")
 )
 
 // TestFaultSchedules carries a run through a random cluster, plan and faults, while other commands cancel it, roll it

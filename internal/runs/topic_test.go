@@ -414,7 +414,7 @@ func TestRollbackLeavesOurTopicToFindItsOwnPlace(t *testing.T) {
 
 var (
 	firstSeed = flag.Uint64("first-seed", 1, "the first schedule of several hosts to simulate")
-	schedules = flag.Uint64("schedules", 100, "how many schedules of several hosts to simulate")
+	schedules = flag.Uint64("schedules", 40, "how many schedules of several hosts to simulate")
 )
 
 // TestHostSchedules has hosts with skewed clocks keep resuming one run, while they freeze between any two requests

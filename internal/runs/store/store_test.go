@@ -173,7 +173,9 @@ func TestVersion1OfHealingRetiringAndRestartingOpensWhole(t *testing.T) {
 			w.Want("the healers remember "+fact, strings.Contains(notes, fact), true)
 		}
 		w.Want("retiring, and gone", []any{c.Retiring, marks.Of(c).Gone}, "[[6] [4]]")
-		w.Want("the restart", *c.Runs[0].Restart, "{[5 6] false [] [5] false map[5:{node5 b}] []}")
+		roll := c.Runs[0].Restart
+		w.Want("the restart", []any{roll.Nodes, roll.ByRack, roll.Done, roll.Begun, roll.Went, roll.Places, roll.Absent},
+			"[[5 6] false [] [5] false map[5:{node5 b}] []]")
 		w.Want("runs", len(w.history(s)), 2)
 	})
 }
