@@ -119,10 +119,14 @@ func (h *healer) tendReservations(ctx context.Context, j *judge) (*judge, error)
 // round observes, tells the other healers what it has found, and verifies.
 func (h *healer) round(ctx context.Context) (j *judge, err error) {
 	defer func(began time.Time) { h.witness(ctx, j, began) }(h.session.Now())
-	// A killed broker looks up for some seconds, which is no reason to wake anyone.
+	// A killed broker looks up for some seconds, and a disk that has just failed holds up a write. Neither is a reason
+	// to wake anyone.
 	for doubt := (admin.Doubt{}); ; {
 		if j, err = h.observe(ctx, false, "", 0); err != nil {
 			return nil, err
+		}
+		if j.isOn() && !h.report.blind && !h.options.DryRun {
+			j = h.remember(ctx, j)
 		}
 		a := h.report.Assessment
 		if !a.NeedsPerson || !a.passing || h.options.DryRun || doubt.Lasts(h.session.Now(), true, admin.WorstLag) {
@@ -136,9 +140,6 @@ func (h *healer) round(ctx context.Context) (j *judge, err error) {
 		if j, err = h.tendReservations(ctx, j); err != nil {
 			return nil, err
 		}
-	}
-	if j.isOn() && !h.report.blind && !h.options.DryRun {
-		j = h.remember(ctx, j)
 	}
 	if h.report.Verify = nil; j.QuorumLost() { // with the moves unread, every throttle would look stale
 		return j, nil
