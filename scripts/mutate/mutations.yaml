@@ -101,7 +101,7 @@
 
 - rule: A broker that lists no log directories is unknown to the healer
   file: internal/heal/restraint.go
-  text: ' || j.Broker(id).LogDirs == nil'
+  text: ' || c.Broker(id).LogDirs == nil'
   becomes: ''
   package: ./internal/heal
   run: TestCases/restraint
