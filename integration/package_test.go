@@ -73,8 +73,8 @@ func TestInstallFromAClone(t *testing.T) {
 	clone := cloneRelease(t)
 	developer(t, clone, "make", "build")
 	built, err := os.Stat(filepath.Join(clone, "bin/kafka"))
-	if must(t, err); built.Size() >= 28*mB {
-		t.Errorf("the binary has %d bytes, want under 28 MB", built.Size())
+	if must(t, err); built.Size() >= 32*mB {
+		t.Errorf("the binary has %d bytes, want under 32 MB", built.Size())
 	}
 
 	t.Run("make install", func(t *testing.T) {

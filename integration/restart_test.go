@@ -152,6 +152,7 @@ func (r *rolling) wantUnharmed() {
 }
 
 func TestAClusterIsRolledByRack(t *testing.T) {
+	soak(t)
 	t.Parallel()
 	if !slices.Contains(testedVersions, kraft) {
 		t.Skip("KAFKA_TEST_VERSIONS leaves out " + kraft)
