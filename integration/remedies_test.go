@@ -98,23 +98,22 @@ func TestHealCarriesOnAQueuedRun(t *testing.T) {
 func TestHealRebuildsAFailedDiskAndCallsNobody(t *testing.T) {
 	t.Parallel()
 	onSomeVersion(t, kraft, func(t *testing.T, c *testCluster) {
-		c.createTopic("orders", 50*kB, ids{1, 2, 3}, ids{2, 4, 3})
+		c.createTopic("orders", 50*kB, ids{1, 2, 4}, ids{2, 3, 4})
 		c.setConfig(topicScope("orders"), minInSync, "2")
 		c.applyPolicyText("heal: {failed_disks: {after: 3s}}")
 		c.kafka("heal").wantCode(0)
-		// It follows our own topics too, and so holds up their writes until it has left the ISR.
-		dir := c.Node(3).LogDirs[1]
-		c.kafka("reassign", "--remove", "3:"+c.Node(3).LogDirs[0], "--yes").wantCode(0)
+		dir := c.Node(4).LogDirs[1]
+		c.kafka("reassign", "--remove", "4:"+c.Node(4).LogDirs[0], "--topics", "orders", "--yes").wantCode(0)
 		producer := c.startProducer("orders", trickle)
 
 		must(t, os.Rename(dir, dir+".failed"))
 		must(t, os.WriteFile(dir, nil, 0o644))
 		defer func() {
-			c.killBrokers(3)
+			c.killBrokers(4)
 			must(t, os.Remove(dir))
 			must(t, os.Rename(dir+".failed", dir))
 		}()
-		c.healUntil(c.hasNoOrders(3)).wantWords("has failed", "Acted").wantNoWords("Needs a person")
+		c.healUntil(c.hasNoOrders(4)).wantWords("has failed", "Acted").wantNoWords("Needs a person")
 		producer.stopAndCheck()
 	})
 }

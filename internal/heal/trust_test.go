@@ -236,7 +236,8 @@ func TestWhatHasBeenErasedCallsAPersonUntilOneAnswers(t *testing.T) {
 			s.reassign(planner.Options{Remove: []int32{9}}, asItIs).Exits(exit.OK)
 			harm(s)
 			s.cron(10*minute, time.Hour)
-			s.healOn(2).Exits(exit.NeedsPerson, heal.ConfirmCommand)
+			why := map[bool]string{false: "has been erased", true: "is unverified"}[name == "and then more marks"]
+			s.healOn(2).Exits(exit.NeedsPerson, why, heal.ConfirmCommand)
 			s.Want("replicas on the broker that was drained", s.Holds(9), 0)
 			s.confirm().Exits(exit.OK)
 			s.Want("the exit code", s.cron(10*minute, time.Hour), exit.OK)
