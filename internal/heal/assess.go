@@ -134,8 +134,9 @@ func newJudge(v View) *judge {
 	}
 	j.steadiness = steadinessAfter(v.Memory.Brokers, j.conditions, v.Now)
 	j.reserved = marks.Reserved(v.Cluster, v.Now)
-	c.Barred.Replicas = lists.Distinct(c.Barred.Replicas, j.onProbation(), marks.Nodes(j.reserved))
-	c.Barred.Leaders = lists.Distinct(c.Barred.Leaders, j.onProbation())
+	probation := j.onProbation()
+	c.Barred.Replicas = lists.Distinct(c.Barred.Replicas, probation, marks.Nodes(j.reserved))
+	c.Barred.Leaders = lists.Distinct(c.Barred.Leaders, probation)
 	holders := map[int32]bool{}
 	for i := range c.Partitions {
 		for _, id := range c.Partitions[i].Replicas {
@@ -326,8 +327,9 @@ func (j *judge) findingsOf(steps []Step) findings {
 		}
 	}
 	// What a run is working on cannot be judged until it has ended, and its tries must not be forgotten meanwhile.
+	isBusy := len(j.Memory.Sightings) > 0 && j.isBusy()
 	for _, seen := range j.Memory.Sightings {
-		if j.isBusy() && j.outlastsRun(seen) && !slices.Contains(found.causes, seen.Cause) {
+		if isBusy && j.outlastsRun(seen) && !slices.Contains(found.causes, seen.Cause) {
 			found.causes = append(found.causes, seen.Cause)
 		}
 	}
@@ -355,17 +357,20 @@ func Outlook(c *cluster.Cluster, now time.Time, minFree float64) *Assessment {
 	if (c.Policy == nil || c.Policy.Heal == (policy.Heal{})) && !isPolicyErased(c) {
 		return nil
 	}
-	settings := runs.Options{Settings: journal.Settings{MinFree: minFree}}.Under(c)
+	return new(onlooker(c, now, minFree).assess())
+}
+
+// onlooker returns the judge of a command that only reports what the healers would do.
+func onlooker(c *cluster.Cluster, now time.Time, minFree float64) *judge {
 	v := remembered(c)
-	v.Now, v.Local, v.Settings = now, now, settings
-	return new(newJudge(v).assess())
+	v.Now, v.Local = now, now
+	v.Settings = runs.Options{Settings: journal.Settings{MinFree: minFree}}.Under(c)
+	return newJudge(v)
 }
 
 // Intentions says what the healers would do under c.Policy, now or once they have waited.
 func Intentions(c *cluster.Cluster, now time.Time) []string {
-	v := remembered(c)
-	v.Now, v.Local, v.Settings = now, now, runs.Options{Settings: journal.Settings{MinFree: runs.DefaultMinFree}}.Under(c)
-	j, intentions := newJudge(v), []string{}
+	j, intentions := onlooker(c, now, runs.DefaultMinFree), []string{}
 	for _, step := range j.steps() {
 		if j.permits(step) && step.how.plan != nil && step.State != NeedsPerson {
 			intentions = append(intentions, step.Reason+"; it will "+step.Action)

@@ -11,6 +11,7 @@ import (
 	"kafka/internal/cluster"
 	"kafka/internal/formats/units"
 	"kafka/internal/ledger"
+	"kafka/internal/lists"
 	"kafka/internal/runs"
 	"kafka/internal/throttle"
 )
@@ -44,15 +45,15 @@ func refilling(c *cluster.Cluster, id int32) (partitions []*cluster.Partition, b
 
 // findRefills leaves alone a broker whose rate a person has set, changed or cleared.
 func (j *judge) findRefills() (steps []Step) {
+	// While a broker was down, only its sources could get a rate.
+	listed := lists.Distinct(slices.Collect(maps.Values(throttle.Refills(j.Cluster)))...)
 	for _, id := range j.UpBrokers() {
 		if !j.conditions[id].lags || !j.Answers(id) || j.Settings.CopyRate() == 0 {
 			continue
 		}
 		partitions, behind := refilling(j.Cluster, id)
-		rate, isThrottled := throttle.OwnRate(j.Cluster, id, throttle.Follower)
-		for _, brokers := range throttle.Refills(j.Cluster) { // while it was down, only its sources could get a rate
-			isThrottled = isThrottled || slices.Contains(brokers, id)
-		}
+		rate, hasRate := throttle.OwnRate(j.Cluster, id, throttle.Follower)
+		isThrottled := hasRate || slices.Contains(listed, id)
 		step := Step{
 			Reason: fmt.Sprintf("broker %d is %s behind", id, units.Size(behind)), Action: "pace its catching up",
 			cause: fmt.Sprint(refills, "/", id), broker: id,

@@ -141,19 +141,20 @@ func (j *judge) findSlowBrokers() (steps []Step) {
 			Reason: fmt.Sprintf("broker %d is slow", id), Action: "take leadership off it",
 			cause: slowCause(id), grace: &j.allows.SlowBrokers.After, broker: id,
 		}
-		switch evidence := j.slow[id]; {
+		evidence, canDemote := j.slow[id], len(j.demotion(id)) > 0
+		switch {
 		case evidence == "":
 			step.State, step.Why = Waiting, "it seemed well just now"
 		case !j.isRipe(step.cause, *step.grace):
-		case len(j.demotion(id)) > 0 && isDemoted && demoted.Broker != id:
+		case canDemote && isDemoted && demoted.Broker != id:
 			step.State, step.Why = NeedsPerson, fmt.Sprintf("broker %d is demoted already, and only one may be", demoted.Broker)
-		case len(j.demotion(id)) > 0:
+		case canDemote:
 		case demoted.Broker == id && j.Now.Sub(demoted.At) < demotionSettles:
 			step.State, step.Why = Waiting, "that has just been done"
 		default:
 			step.State, step.Why = NeedsPerson, "it has none to give up, and writes are still slow; "+j.whetherToStop(id)
 		}
-		if evidence := j.slow[id]; evidence != "" {
+		if evidence != "" {
 			step.Reason += ": " + evidence
 		}
 		if step.State == "" && slices.ContainsFunc(steps, func(other Step) bool { return other.State == "" }) {
