@@ -66,3 +66,13 @@ func TestAFollowersFailedDiskThatHoldsUpOurTopicCallsNobody(t *testing.T) {
 		}
 	}
 }
+
+func TestARepairsLastResortIsNoBrokerThatIsAboutToStop(t *testing.T) {
+	c := sketch.Cluster(fourBrokers + "broker 5 /d=1TB:1TB")
+	j := newJudge(View{Cluster: c})
+	j.steadiness[5], j.reserved = Steadiness{Away: true}, []marks.Reservation{{Node: 4}}
+	resorts := j.lastResorts(j.Cluster)
+	if last := resorts[len(resorts)-1]; len(resorts) != 2 || fmt.Sprint(last.Barred.Replicas) != "[4]" {
+		t.Errorf("the last of %d choices bars %v", len(resorts), last.Barred.Replicas)
+	}
+}

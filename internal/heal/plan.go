@@ -133,11 +133,12 @@ func (j *judge) withBars(barred cluster.Barred) *cluster.Cluster {
 }
 
 // lastResorts returns the cluster as a repair would like it, and then as it will take it if nothing else fits: with the
-// brokers on probation, and at last with those that an unfinished run is emptying. A mark always holds.
+// brokers on probation, and at last with those that an unfinished run is emptying. Marks and reservations always hold.
 func (j *judge) lastResorts(c *cluster.Cluster) []*cluster.Cluster {
-	avoiding, lenient, unfussy := *c, *c, *c
+	avoiding, lenient, unfussy, firm := *c, *c, *c, j.observed.Barred
+	firm.Replicas = lists.Distinct(firm.Replicas, marks.Nodes(j.reserved))
 	avoiding.Retiring = slices.Concat(c.Retiring, j.draining())
-	lenient.Retiring, lenient.Barred, unfussy.Barred = avoiding.Retiring, j.observed.Barred, j.observed.Barred
+	lenient.Retiring, lenient.Barred, unfussy.Barred = avoiding.Retiring, firm, firm
 	choices := []*cluster.Cluster{&avoiding}
 	if len(j.onProbation()) > 0 {
 		choices = append(choices, &lenient)
