@@ -62,13 +62,15 @@ func TestOfTwoRetirementsAtOnceTheLoserLeavesNoMark(t *testing.T) {
 		s := newSite(t, seed, false)
 		s.Add("wide", sim.MB, 0, 1, 2, 3, 4, 5)
 		s.Add("wide", sim.MB, 0, 6, 2, 3, 4, 5)
+		cordoned := func() int { return lists.Count(s.Brokers, func(b *sim.Broker) bool { return len(b.Cordoned) > 0 }) }
+		// Were the loser killed at such a moment, no topic of five replicas could be made.
+		s.Meanwhile = func(*sim.Actor, string, any) { s.Want("both are cordoned", cordoned() > 1, false) }
 		var r1, r2 *maintenance.Retirement
 		first := s.retire(s.host(), &r1, 3)
 		s.RunFor(time.Duration(seed%10) * 40 * time.Millisecond)
 		second := s.retire(s.host(), &r2, 4).Finish()
 		s.Want("exit codes", lists.Distinct([]int{exit.Code(first.Finish().Err), exit.Code(second.Err)}), "[0 2]")
-		cordoned := lists.Count(s.Brokers, func(b *sim.Broker) bool { return len(b.Cordoned) > 0 })
-		s.Want("marked and cordoned", []int{len(s.retiring()), cordoned}, "[1 1]")
+		s.Want("marked and cordoned", []int{len(s.retiring()), cordoned()}, "[1 1]")
 	}
 }
 

@@ -448,3 +448,150 @@
   becomes: 'ErrWebhook, whyUnreached(err)+err.Error())'
   package: ./internal/events
   run: TestNoFailureShowsTheURL
+
+- rule: A stalled run that is planned again lowers no replication factor
+  file: internal/heal/replan.go
+  text: 'KeepFactors: true'
+  becomes: 'KeepFactors: false'
+  package: ./internal/heal
+  run: TestPlanningAStalledRunAgain
+
+- rule: A repair rebuilds what fits
+  file: internal/heal/plan.go
+  text: 'runs.DefaultTolerance), true'
+  becomes: 'runs.DefaultTolerance), false'
+  package: ./internal/heal
+  run: TestWhatFitsIsRepaired
+
+- rule: A repair's last resort is no reserved broker
+  file: internal/heal/plan.go
+  text: 'lists.Distinct(firm.Replicas, marks.Nodes(j.reserved))'
+  becomes: 'lists.Distinct(firm.Replicas)'
+  package: ./internal/heal
+  run: TestARepairsLastResort
+
+- rule: A stray record of a later version stops nothing
+  file: internal/ledger/ledger.go
+  text: 'newest > 0 && l.Book.Admits(newest)'
+  becomes: 'newest > 0'
+  package: ./internal/heal
+  run: TestAStrayRecord
+
+- rule: A broker that returns after its repair is told of its old logs
+  file: internal/heal/probation.go
+  text: 's.Relieved = now'
+  becomes: 's.Relieved = time.Time{}'
+  package: ./internal/heal
+  run: TestABrokerThatReturnsAfterItsRepair
+
+- rule: Our topic is made where some of its settings are refused
+  file: internal/cluster/owntopic/owntopic.go
+  text: 'if !errors.Is(err, cluster.ErrRefused) || errors.Is(err, cluster.ErrDenied) {'
+  becomes: 'if true {'
+  package: ./internal/cluster/owntopic
+  run: TestATopicIsMade
+
+- rule: The healer does not claim a repair that only shrinks our topics
+  file: internal/heal/plan.go
+  text: 'return !cluster.IsOwnTopic(a.Topic) || !slices'
+  becomes: 'return true || !slices'
+  package: ./internal/heal
+  run: TestWithNoBrokerToSpare
+
+- rule: The healer's advice begins with the run that is in the way
+  file: internal/heal/restraint.go
+  text: 'if j.isBusy() {'
+  becomes: 'if false {'
+  package: ./internal/heal
+  run: TestAfterASecondDeath
+
+- rule: A voter of a static quorum is not called retired
+  file: internal/maintenance/unregister.go
+  text: 'if r.result.Voting = voting; len(voting) > 0 {'
+  becomes: 'if false {'
+  package: ./internal/maintenance
+  run: TestAVoterOfAStaticQuorum
+
+- rule: A restart keeps the order given
+  file: internal/maintenance/order.go
+  text: 'if !roll.Ordered {'
+  becomes: 'if true {'
+  package: ./internal/maintenance
+  run: TestARollKeepsTheOrder
+
+- rule: A restart keeps to the policy's window
+  file: internal/maintenance/restart.go
+  text: 'set.Windows = runs.Options{}.Under(seen.Cluster).Windows'
+  becomes: '_ = runs.Options{}'
+  package: ./internal/maintenance
+  run: TestARollKeepsToThePolicys
+
+- rule: A failed disk is not waited for
+  file: internal/maintenance/harm.go
+  text: 'return s.OnFailedDisk(p, id) })'
+  becomes: 'return false })'
+  package: ./internal/maintenance
+  run: TestAFailedDiskIsNamed|TestARestartMendsFailed
+
+- rule: A log grows by a segment beyond its retention
+  file: internal/capacity/growth.go
+  text: 'final := kept + swing;'
+  becomes: 'final := kept;'
+  package: ./internal/capacity
+  run: TestADiskGrows
+
+- rule: A replica counts with its own size
+  file: internal/planner/parts.go
+  text: 'return p.BytesOn(f.ids[n]) })'
+  becomes: 'return p.SizeBytes })'
+  package: ./internal/planner
+  run: TestAReplicaCountsWith
+
+- rule: Taking away the last spare replica needs --force
+  file: internal/placement/preflight/check.go
+  text: 'before > minISR && !objected {'
+  becomes: 'before > minISR && !objected && false {'
+  package: ./internal/placement/preflight
+  run: TestTakingAwayTheLastSpare
+
+- rule: capacity invents no rack
+  file: internal/capacity/whatif.go
+  text: 'case rack == "" || slices.Contains(racks, rack):'
+  becomes: 'case !isNew:'
+  package: ./internal/capacity
+  run: TestAddNames
+
+- rule: Failover stays in the racks that may lead
+  file: internal/planner/failover.go
+  text: 'if slices.ContainsFunc(each.replicas[1:], unfit) {'
+  becomes: 'if false {'
+  package: ./internal/planner
+  run: TestFailoverStays
+
+- rule: capacity is not right_sized without grounds
+  file: internal/capacity/size.go
+  text: 'p.doubt(); doubt != "" {'
+  becomes: 'p.doubt(); false {'
+  package: ./internal/capacity
+  run: TestRightSized
+
+- rule: A broker's disks are evened by writes
+  file: internal/planner/evendirs.go
+  text: '[]*quantity{bytesHeld, writesHeld}'
+  becomes: '[]*quantity{bytesHeld}'
+  package: ./internal/planner
+  run: TestDisksAreEvenedByWrites
+
+- rule: An id_token stands in for an access token
+  file: internal/connect/security/oauth.go
+  text: 'fields["access_token"] = fields["id_token"]'
+  becomes: 'fields["unused"] = fields["id_token"]'
+  package: ./internal/connect/security
+  run: TestAnIDToken
+
+- rule: retire takes the flags that it advises
+  file: commands/retire.go
+  text: 'lossFlag(), minFreeFlag()'
+  becomes: 'minFreeFlag()'
+  package: ./commands
+  run: TestRetireTakesTheFlags
