@@ -22,7 +22,8 @@ func (p *pool) judge() Pool {
 		room, known := p.room[b.ID]
 		if !known {
 			r.Verdict, r.RoomBytes, r.RoomAfterLoss = Unknown, cluster.Unknown, cluster.Unknown
-			r.Why = units.Brokers([]int32{b.ID}) + " does not report the size of its disks, as Kafka does from 3.3 on"
+			r.Why = "the size of the disks of " + units.Brokers([]int32{b.ID}) +
+				" is unknown, as it is before Kafka 3.3 and in the output of kafka-log-dirs"
 			return r
 		}
 		r.RoomBytes += room

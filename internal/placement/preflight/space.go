@@ -77,7 +77,8 @@ func (k *checker) checkSizesKnown(l ledger, moves []move) {
 		}
 	}
 	if len(unknown) > 0 {
-		k.add(Warning, "", "free space is not checked on %s that gave no disk size (%s); Kafka reports it from 3.3 on",
+		k.add(Warning, "", "free space is not checked on %s of unknown disk size (%s); "+
+			"Kafka reports that from 3.3 on, and kafka-log-dirs leaves it out",
 			units.Count(len(unknown), "broker"), units.Some(unknown, 8))
 	}
 }
