@@ -12,7 +12,8 @@ import (
 const scoreTolerance = 0.05
 
 // Score returns the balance of c with plan applied, from 0 to 100, ignoring the
-// leaving brokers. It is 100 only when every rule is met; docs/planning.md defines it.
+// leaving brokers. It is 100 only when every rule of docs/planning.md is met. Rules about partitions or topics lose
+// points by the fraction that break them, and those about brokers by how far the worst is out of range.
 func Score(c *cluster.Cluster, plan []cluster.Assignment, leaving []int32) int {
 	f := newFleet(c, &Options{Remove: leaving})
 	parts := f.readParts(c, plan)

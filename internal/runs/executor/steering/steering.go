@@ -2,7 +2,15 @@
 //
 // A follower fetches a copy and its live partitions through the same thread, so a write waits for the copy's fetches.
 // Fewer copies at once make each such stall shorter, and a lower flow leaves pauses between them. Each side of each
-// broker has a pace of its own for both. It starts low, rises while writes are well, and is cut when they are not.
+// broker has a pace of its own for both:
+//
+//   - Where there are live writes, it starts with one copy of two fetches a second, and may quadruple every trial.
+//   - Where each fetch keeps writes waiting, it copies for about two thirds of the time, so that producers can empty
+//     their queues in between.
+//   - Once the rate is at its limit and writes are well, it doubles the copies at once. A fetcher thread with live
+//     partitions is counted apart, and threads with none go first.
+//   - When writes take too long, it halves the copies at once and lowers the rate.
+//   - If that does not help, it stops copying for two seconds, and goes back to its earlier rate if writes are as slow.
 package steering
 
 import (
