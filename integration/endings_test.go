@@ -103,7 +103,7 @@ func TestARunTellsTheTruthOfItsMarkerAndJournal(t *testing.T) {
 		args := []string{"reassign", c.planFile(placement{"orders-0": {1, 3}}), "--throttle", heldRate, "--yes"}
 		start := func() *job {
 			run := c.startKafka(args...)
-			run.awaitOutput("%")
+			run.awaitProgress()
 			c.awaitHeld("orders-0", 3)
 			return run
 		}

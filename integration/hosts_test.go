@@ -50,7 +50,7 @@ func passAround(c *testCluster, ending os.Signal, between func()) {
 	between()
 
 	holder := c.otherHost().startKafka("reassign", "--resume", "--yes")
-	holder.awaitOutput("%")
+	holder.awaitProgress()
 	c.otherHost().kafka("pause").wantCode(0).wantWords("cannot pause a copy", "throttle set")
 	between()
 	c.release()

@@ -113,7 +113,7 @@ func TestInterruptedRunStaysThrottledAndResumes(t *testing.T) {
 
 	executor := run.job
 	for _, interruption := range []os.Signal{os.Interrupt, syscall.SIGHUP, syscall.SIGTERM} {
-		executor.awaitOutput("%")
+		executor.awaitProgress()
 		c.wantHistory("running")
 		executor.signal(interruption)
 		executor.wait().wantCode(130).wantWords("kafka reassign --resume", "kafka cancel --all", "still throttled")
@@ -123,13 +123,13 @@ func TestInterruptedRunStaysThrottledAndResumes(t *testing.T) {
 		c.awaitHeld("orders-1", 4)
 		executor = c.startKafka("reassign", "--resume", "--yes")
 	}
-	executor.awaitOutput("%")
+	executor.awaitProgress()
 	executor.signal(syscall.SIGKILL)
 	executor.wait()
 
 	// Under nohup a dropped session ends nothing.
 	executor = c.start(exec.Command("nohup", slices.Concat([]string{"kafka"}, run.args)...))
-	executor.awaitOutput("%")
+	executor.awaitProgress()
 	executor.signal(syscall.SIGHUP)
 	c.release()
 	executor.wait().wantCode(0).wantWords("Resuming", "moved 3 partitions")

@@ -131,6 +131,12 @@ func (j *job) awaitOutput(text string) {
 	})
 }
 
+// awaitProgress waits for a line that begins with the date, which only a process that holds a run prints.
+func (j *job) awaitProgress() {
+	j.t.Helper()
+	j.awaitOutput("\n20")
+}
+
 func (j *job) wait() result {
 	j.t.Helper()
 	select {
