@@ -98,22 +98,23 @@ func TestHealCarriesOnAQueuedRun(t *testing.T) {
 func TestHealRebuildsAFailedDiskAndCallsNobody(t *testing.T) {
 	t.Parallel()
 	onSomeVersion(t, kraft, func(t *testing.T, c *testCluster) {
-		c.createTopic("orders", 50*kB, ids{1, 2, 4}, ids{2, 3, 4})
+		c.createTopic("orders", 50*kB, ids{1, 2, 3}, ids{2, 4, 3})
 		c.setConfig(topicScope("orders"), minInSync, "2")
 		c.applyPolicyText("heal: {failed_disks: {after: 3s}}")
 		c.kafka("heal").wantCode(0)
-		dir := c.Node(4).LogDirs[1]
-		c.kafka("reassign", "--remove", "4:"+c.Node(4).LogDirs[0], "--topics", "orders", "--yes").wantCode(0)
+		// It follows our own topics too, and so holds up their writes until it has left the ISR.
+		dir := c.Node(3).LogDirs[1]
+		c.kafka("reassign", "--remove", "3:"+c.Node(3).LogDirs[0], "--yes").wantCode(0)
 		producer := c.startProducer("orders", trickle)
 
 		must(t, os.Rename(dir, dir+".failed"))
 		must(t, os.WriteFile(dir, nil, 0o644))
 		defer func() {
-			c.killBrokers(4)
+			c.killBrokers(3)
 			must(t, os.Remove(dir))
 			must(t, os.Rename(dir+".failed", dir))
 		}()
-		c.healUntil(c.hasNoOrders(4)).wantWords("has failed", "Acted").wantNoWords("Needs a person")
+		c.healUntil(c.hasNoOrders(3)).wantWords("has failed", "Acted").wantNoWords("Needs a person")
 		producer.stopAndCheck()
 	})
 }
@@ -186,6 +187,42 @@ func TestSoakHealDemotesABrokerThatFreezes(t *testing.T) {
 		}
 		producer.stopAndCheck()
 	})
+}
+
+// The healer is far more eager than by default. The freezes at the end show that it could have demoted.
+func TestSoakAHealthyBusyClusterHasNobodyDemoted(t *testing.T) {
+	soak(t)
+	t.Parallel()
+	c := ownCluster(t, localkafka.Options{Version: preferably(kraft), Brokers: 4, Settings: kafkaDefaults})
+	r := newRolling(t, c)
+	c.createTopic("lopsided", 20*mB, slices.Repeat([]ids{{1, 2}}, 12)...)
+	c.createTopic("busy", 0, ids{1, 2, 3}, ids{2, 3, 4}, ids{3, 4, 1}, ids{4, 1, 2})
+	c.setConfig(topicScope("busy"), "segment.bytes", "10000000")
+	c.setConfig(topicScope("busy"), "retention.bytes", "10000000")
+	c.startTimedProducer(400*kB, "busy-0", "busy-1", "busy-2", "busy-3")
+	c.applyPolicyText("heal: {slow_brokers: {after: 1m}}")
+	healer, calls, suspicions := c.otherHost(), 0, 0
+	stopHealing := repeat(t, func() {
+		said := healer.kafka("heal")
+		if calls++; said.mentions("is slow") {
+			suspicions++
+		}
+		if said.mentions("Acted") {
+			t.Errorf("the healer acted: %s", said.stdout)
+		}
+		time.Sleep(10 * time.Second)
+	})
+	finish(r.roll(c.shell, "--brokers", "1-4", "--ignore-topics", "lopsided")).wantCode(0)
+	finish(c.startKafka("reassign", "--rebalance", "--yes")).wantCode(0)
+	time.Sleep(30 * time.Minute)
+	stopHealing()
+	t.Logf("%d of %d calls suspected a broker", suspicions, calls)
+
+	c.applyPolicyText("heal: {slow_brokers: {after: 15s}}")
+	c.freezeInBursts(4)
+	c.healUntil(func() error {
+		return same("broker 4 leads", c.partitions()["busy-3"].leader == 4 || c.partitions()["orders-3"].leader == 4, false)
+	}).wantWords("Acted", "broker 4 is slow")
 }
 
 func TestSoakHealPacesABrokerThatIsFarBehind(t *testing.T) {

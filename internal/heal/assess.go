@@ -89,9 +89,10 @@ type Assessment struct {
 	// SnoozedUntil is zero unless a snooze is in force.
 	SnoozedUntil time.Time `json:"snoozed_until,omitzero"`
 
-	// blind is set where the view may be partial, and passing where that may be over in a moment.
-	blind, passing bool
-	findings       findings
+	// blind is set where the view may be partial, and patience is how long that may take to pass by itself.
+	blind    bool
+	patience time.Duration
+	findings findings
 }
 
 // judge makes one assessment.

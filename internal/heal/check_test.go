@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"kafka/internal/cluster"
 	"kafka/internal/formats/policy"
@@ -55,13 +56,13 @@ func TestLoadThatIsKnownOnlyInPartStartsNoRebalance(t *testing.T) {
 	}
 }
 
-func TestAFollowersFailedDiskThatHoldsUpOurTopicCallsNobody(t *testing.T) {
+func TestAFollowersFailedDiskThatHoldsUpOurTopicIsWaitedOut(t *testing.T) {
 	for _, failed := range []bool{true, false} {
-		c := sketch.Cluster(fourBrokers + cluster.RunsTopic + "-0 1,2,3")
+		c := sketch.Cluster(fourBrokers + cluster.RunsTopic + "-0 1,2,3 isr=1,2")
 		c.Policy = &policy.Policy{Heal: policy.Heal{FailedDisks: &policy.Repair{}}}
 		c.Broker(3).LogDirs[0].Offline, c.Partitions[0].Logs = failed, nil
 		a := newJudge(View{Cluster: c, Unusable: errors.New("the write got no answer")}).assess()
-		if a.Hold == "" || a.NeedsPerson == failed {
+		if a.Hold == "" || (a.patience > 45*time.Second) != failed {
 			t.Errorf("with a failed disk %t: %+v", failed, a)
 		}
 	}

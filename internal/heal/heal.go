@@ -119,8 +119,6 @@ func (h *healer) tendReservations(ctx context.Context, j *judge) (*judge, error)
 // round observes, tells the other healers what it has found, and verifies.
 func (h *healer) round(ctx context.Context) (j *judge, err error) {
 	defer func(began time.Time) { h.witness(ctx, j, began) }(h.session.Now())
-	// A killed broker looks up for some seconds, and a disk that has just failed holds up a write. Neither is a reason
-	// to wake anyone.
 	for doubt := (admin.Doubt{}); ; {
 		if j, err = h.observe(ctx, false, "", 0); err != nil {
 			return nil, err
@@ -129,7 +127,7 @@ func (h *healer) round(ctx context.Context) (j *judge, err error) {
 			j = h.remember(ctx, j)
 		}
 		a := h.report.Assessment
-		if !a.NeedsPerson || !a.passing || h.options.DryRun || doubt.Lasts(h.session.Now(), true, admin.WorstLag) {
+		if !a.NeedsPerson || h.options.DryRun || doubt.Lasts(h.session.Now(), true, a.patience) {
 			break
 		}
 		if err := h.session.Sleep(ctx, admin.LongLag); err != nil {

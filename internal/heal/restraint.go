@@ -4,11 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"kafka/internal/cluster"
 	"kafka/internal/formats/units"
 	"kafka/internal/ledger"
 	"kafka/internal/lists"
+	"kafka/internal/runs/admin"
 	"kafka/internal/runs/marker"
 	"kafka/internal/runs/store"
 )
@@ -18,18 +20,13 @@ func (j *judge) restrain() (a Assessment) {
 	doubt := j.doubt()
 	if doubt != nil {
 		a.Hold, a.NeedsPerson, a.blind = doubt.Error(), true, true
-		a.passing = !errors.Is(doubt, cluster.ErrDenied)
-	}
-	if id, found := j.stuckFollower(); found && doubt != nil && errors.Is(doubt, j.Unusable) {
-		a.Hold = fmt.Sprintf("broker %d has lost its replica of the topic %s, which takes no writes until that has "+
-			"left the ISR", id, cluster.RunsTopic)
-		a.NeedsPerson = false
+		a.patience = j.patienceWith(doubt)
 	}
 	// Planned work comes first: a rack that is down for it alarms nobody.
 	switch h := j.Restraints; {
 	case len(j.Runs) > 0 && j.Runs[0].IsRestart():
 		restart := j.Runs[0]
-		a.Hold, a.passing = "the rolling restart, "+restart.String()+", is unfinished", false
+		a.Hold, a.patience = "the rolling restart, "+restart.String()+", is unfinished", 0
 		if a.NeedsPerson = restart.Neglected >= store.Patience; a.NeedsPerson {
 			a.Hold += ", and it has had no process for " + units.Duration(restart.Neglected) +
 				"; carry on with kafka restart --resume, or end it with kafka cancel --all"
@@ -37,7 +34,7 @@ func (j *judge) restrain() (a Assessment) {
 	case j.Now.Before(h.SnoozedUntil):
 		a.Hold = fmt.Sprintf("%s has snoozed the healers for %s more",
 			h.SnoozedBy, units.Duration(h.SnoozedUntil.Sub(j.Now)))
-		a.SnoozedUntil, a.NeedsPerson, a.passing = h.SnoozedUntil, false, false
+		a.SnoozedUntil, a.NeedsPerson, a.patience = h.SnoozedUntil, false, 0
 	case doubt == nil:
 		a.Hold = j.disaster()
 		a.NeedsPerson = a.Hold != ""
@@ -45,16 +42,18 @@ func (j *judge) restrain() (a Assessment) {
 	return a
 }
 
-// stuckFollower returns a broker that is in our topic's ISR though its disk has failed. Kafka soon drops it.
-func (j *judge) stuckFollower() (id int32, found bool) {
-	if p := j.Partition(cluster.TopicPartition{Topic: cluster.RunsTopic}); p != nil && j.Answers(p.Leader) {
-		for _, id := range p.ISR {
-			if id != p.Leader && j.OnFailedDisk(p, id) {
-				return id, true
-			}
-		}
+// patienceWith returns how long a doubt may take to pass by itself. A killed broker looks up for some seconds. A leader
+// waits for a follower whose disk has failed until replica.lag.time.max.ms is over, even once that has left the ISR.
+func (j *judge) patienceWith(doubt error) time.Duration {
+	p := j.Partition(cluster.TopicPartition{Topic: cluster.RunsTopic})
+	switch {
+	case errors.Is(doubt, cluster.ErrDenied):
+		return 0
+	case p != nil && errors.Is(doubt, j.Unusable) && j.Answers(p.Leader) &&
+		slices.ContainsFunc(p.Replicas, func(id int32) bool { return id != p.Leader && j.OnFailedDisk(p, id) }):
+		return time.Minute
 	}
-	return 0, false
+	return admin.WorstLag
 }
 
 func silentIn(c *cluster.Cluster) []int32 {

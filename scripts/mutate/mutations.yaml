@@ -595,3 +595,10 @@
   becomes: 'minFreeFlag()'
   package: ./commands
   run: TestRetireTakesTheFlags
+
+- rule: A follower's failed disk under our topic is waited out
+  file: internal/heal/restraint.go
+  text: 'return time.Minute'
+  becomes: 'return time.Second'
+  package: ./internal/heal
+  run: TestAFollowersFailedDiskThat
