@@ -284,6 +284,19 @@ func TestThreadsWithNoLiveWritesGoFirst(t *testing.T) {
 	s.Want("order", s.Submitted, []string{"orders-0", "orders-2", "orders-1", "orders-3"})
 }
 
+func TestTwoCopiesGoTogetherUntilTheirThreadHasLiveWrites(t *testing.T) {
+	s, _ := scene{1, "pair", 6 * mb, 1}.stage(t)
+	for range 4 {
+		s.Add("moved", 20*mb, 10_000, 1, 2)
+	}
+	operate(s, "run", sketch.Plan("moved-0 1,4", "moved-1 1,4", "moved-2 1,4", "moved-3 1,4"), nil, byDefault())
+	s.RunFor(5 * time.Second)
+	s.Want("in flight at first", len(s.State().Moving()), 2)
+	s.RunUntil("the third copy", func() bool { return len(s.Submitted) > 2 })
+	s.RunFor(2 * time.Second)
+	s.Want("in flight once broker 4 follows live writes", len(s.State().Moving()), 1)
+}
+
 func TestThePreviewAdvisesMoreFetchersOnlyWhereTheyHelp(t *testing.T) {
 	const advice = "--entity-name 2 --add-config num.replica.fetchers=2"
 	for text, advised := range map[string]bool{

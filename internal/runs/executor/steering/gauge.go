@@ -58,7 +58,8 @@ func (g *gauge) speed() float64 { return g.bytes / max(g.seconds, trial.Seconds(
 
 // neverRests reports whether some write has been waiting all the time, or for much longer than the rounds explain.
 func (g *gauge) neverRests() bool {
-	return g.seconds > gaugeMemory.Seconds()/2 && g.pending > min(0.95*g.seconds, max(1.3*g.busy(), 0.7*g.seconds))
+	explained := max(1.3*g.busy(), 1.6*g.stalled, 0.7*g.seconds) // a queue takes a while to empty after a long stall
+	return g.seconds > gaugeMemory.Seconds()/2 && g.pending > min(0.95*g.seconds, explained)
 }
 
 // saturated is a gauge that has seen one second of rounds with no pause.

@@ -6,9 +6,9 @@ import (
 	"kafka/internal/throttle"
 )
 
-// A receiver whose senders are slowed for their writes takes half as much again from several as from one.
+// A receiver whose senders are slowed for their writes takes a fifth more from two than from one.
 // Each then has long pauses, and the bursts of the receiver's quota are spread over their links.
-const spreadSenders, spreadFlow = 3, 1.5
+const spreadSenders, spreadFlow = 2, 1.2
 
 // intake is what a receiver knows of its senders.
 type intake struct {

@@ -9,7 +9,7 @@ import (
 )
 
 // A copy is started before the last one ends, by as long as that one took to begin, within these bounds.
-const leastHandOver, mostHandOver = 300 * time.Millisecond, 3 * time.Second
+const leastHandOver, mostHandOver = 600 * time.Millisecond, 3 * time.Second
 
 // Slots admits the copies of one step. A nil one admits all.
 type Slots struct {
@@ -43,14 +43,18 @@ func (s *Slots) Reserve(copies []progress.Copy) {
 		left, fetch := float64(replica.Left()), s.helm.fetchBytes(replica.To)
 		live, sender := s.helm.c.Partition(replica.TopicPartition).BytesInPerSec > 0, s.helm.side(replica.Knobs()[0])
 		paced := sender.paced || (live && !sender.proven && sender.slowLink)
-		add := func(l load) load {
-			return load{l.round + min(left, fetch), l.left + left, l.turnsLive || live, l.paced || paced}
+		add := func(l load, round float64) load {
+			return load{l.round + round, l.left + left, l.turnsLive || live, l.paced || paced}
+		}
+		place := min(left, fetch)
+		if s.ridesAlong(replica) {
+			place = 0
 		}
 		for _, k := range replica.Knobs() {
-			s.sides[k] = add(s.sides[k])
+			s.sides[k] = add(s.sides[k], place)
 		}
 		if thread, fetched := s.helm.threadOf(replica); fetched {
-			s.threads[thread] = add(s.threads[thread])
+			s.threads[thread] = add(s.threads[thread], min(left, fetch))
 		}
 	}
 }
@@ -79,6 +83,9 @@ func (s *Slots) Admit(copies []progress.Copy) bool {
 	}
 	h := s.helm
 	for _, replica := range copies {
+		if s.ridesAlong(replica) {
+			continue
+		}
 		fetch := h.fetchBytes(replica.To)
 		// While a receiver has other senders, a pause of one is no pause of its quota.
 		handOver := h.handOver.Seconds()
@@ -107,6 +114,14 @@ func (s *Slots) Admit(copies []progress.Copy) bool {
 		}
 	}
 	return true
+}
+
+// ridesAlong reports whether a copy would be the second on a thread with no live writes. That takes no place of its
+// own: no write waits for the two, and when one has joined the ISR, the other has less to copy in front of its writes.
+func (s *Slots) ridesAlong(replica progress.Copy) bool {
+	thread, fetched := s.helm.threadOf(replica)
+	l, fetch := s.threads[thread], s.helm.fetchBytes(replica.To)
+	return fetched && s.helm.writes[thread] == 0 && l.turnsLive && l.round <= fetch && l.left > 4*fetch
 }
 
 // Rank is low for copies that should go first: those on threads with no live writes, and then those that follow on

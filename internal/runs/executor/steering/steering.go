@@ -8,7 +8,7 @@
 //   - Where each fetch keeps writes waiting, it copies for about two thirds of the time, so that producers can empty
 //     their queues in between.
 //   - Once the rate is at its limit and writes are well, it doubles the copies at once. A fetcher thread with live
-//     partitions is counted apart, and threads with none go first.
+//     partitions is counted apart, and threads with none go first, with two copies each.
 //   - When writes take too long, it halves the copies at once and lowers the rate.
 //   - If that does not help, it stops copying for two seconds, and goes back to its earlier rate if writes are as slow.
 package steering
