@@ -34,13 +34,20 @@ var clientLayouts = []clientLayout{
 		[]ids{{3, 2}, {2, 3}, {2, 4}, {4, 2}, {4, 3}, {3, 4}}},
 }
 
-// A clientLink is what each broker can send. A row copies what half of that carries in so many seconds.
+// A clientLink is what each broker can send, and the bytes that a row copies. An open one limits nothing, and shows
+// what steering costs where nobody is hurt.
 type clientLink struct {
-	name                string
-	bitsPerSec, seconds int
+	name              string
+	bitsPerSec, bytes int
+	noClients         bool
 }
 
-var clientLinks = []clientLink{{"slow", 48_000_000, 36}, {"fast", 400_000_000, 24}}
+var clientLinks = []clientLink{
+	{name: "slow", bitsPerSec: 48_000_000, bytes: 108 * mB},
+	{name: "fast", bitsPerSec: 400_000_000, bytes: 600 * mB},
+	{name: "open", bytes: 600 * mB},
+	{name: "idle", bytes: 600 * mB, noClients: true},
+}
 
 // liveBytesPerSec is what the producer writes to each live partition. The partitions that move get a twentieth.
 const liveBytesPerSec = 200 * kB
@@ -69,13 +76,16 @@ func BenchmarkClients(b *testing.B) {
 			var idle []time.Duration
 			var cells []any
 			for tool := range strings.SplitSeq(*clientTools, ",") {
+				if tool == "apache" && link.bitsPerSec == 0 { // there is no half of such a link
+					cells = append(cells, "", "")
+					continue
+				}
 				before, during, took := c.moveBesideProducer(layout, link, tool)
 				idle, cells = append(idle, before), append(cells, inMillis(during), fmt.Sprintf("%.1f", took.Seconds()))
 				fmt.Printf("%s/%s %s: p99 %s idle, %s in %s\n", layout.name, link.name, tool, before, during, took)
 			}
 			slices.Sort(idle)
-			table.row(append([]any{layout.name, fmt.Sprint(link.bitsPerSec/1e6, " Mbit/s"), inMillis(idle[len(idle)/2])},
-				cells...)...)
+			table.row(append([]any{layout.name, link.name, inMillis(idle[len(idle)/2])}, cells...)...)
 		}
 	}
 	fmt.Print(table)
@@ -92,14 +102,19 @@ func (c *testCluster) moveBesideProducer(
 	target := placement{}
 	for i, replicas := range layout.to {
 		target[partitionName("orders", int32(i))] = replicas
-		c.fill(halfLink*link.seconds/len(layout.to), partitionName("orders", int32(i)))
+		c.fill(link.bytes/len(layout.to), partitionName("orders", int32(i)))
 	}
 	plan := c.planFile(target)
-	defer c.limitLinks(link.bitsPerSec, 1, 2, 3, 4)()
+	if link.bitsPerSec > 0 {
+		defer c.limitLinks(link.bitsPerSec, 1, 2, 3, 4)()
+	}
 	written := slices.AppendSeq(slices.Repeat([]string{"live-0", "live-1", "live-2"}, 20), maps.Keys(target))
 	producer := c.startTimedProducer(liveBytesPerSec*len(written)/20, written...)
 	// Throttles remember 11 seconds, which must hold nothing of the last tool's.
 	time.Sleep(max(time.Until(emptied.Add(13*time.Second)), 7*time.Second))
+	if link.noClients {
+		producer.stop()
+	}
 
 	began := time.Now()
 	switch tool {
