@@ -114,6 +114,9 @@ func (a *app) confirmStored(c *cli.Context) error {
 		if err != nil {
 			return err
 		}
+		if r.Confirmed {
+			a.recordConfirmation(c, s.Runs.Topic, r)
+		}
 		return a.Show(c, r, func(t render.Terminal) {
 			if r.Confirmed {
 				render.Say(t, "Confirmed. The healers obey it from their next call.")

@@ -11,6 +11,7 @@ import (
 	"kafka/internal/cluster/owntopic"
 	"kafka/internal/events"
 	"kafka/internal/formats/units"
+	"kafka/internal/heal"
 	"kafka/internal/ledger"
 	"kafka/internal/lists"
 	"kafka/internal/policies"
@@ -40,6 +41,14 @@ func (a *app) recordPolicy(c *cli.Context, topic *ledger.Topic, state *cluster.C
 		_ = topic.Prepare(c.Context, state, nil) // a login may be meant for the policy alone
 	}
 	a.record(c, topic, events.OfPolicy(change.First, change.Reordered, change.Removed, change.Added))
+}
+
+func (a *app) recordConfirmation(c *cli.Context, topic *ledger.Topic, r heal.Confirmation) {
+	message := "confirmed the policy, marks and runs that were stored"
+	if len(r.Erased) > 0 {
+		message += ", and accepted the loss of " + units.Some(r.Erased, mostNamed)
+	}
+	a.record(c, topic, events.Fact{Kind: events.Confirmed, Subject: "policy", Message: message})
 }
 
 func (a *app) recordRate(c *cli.Context, topic *ledger.Topic, change throttle.Change) {

@@ -167,6 +167,7 @@ func TestAPolicyOfTheLastReleaseIsObeyedAndAwaitsAPerson(t *testing.T) {
 		c.kafka("heal").wantCode(4).wantWords("kafka heal --confirm")
 
 		c.kafka("heal", "--confirm", "--yes").wantCode(0).wantWords("retired: [3]", "broker 1 was demoted")
+		c.kafka("events").wantCode(0).wantWords("confirmed the policy")
 		eventually(t, func() error {
 			c.kafka("heal")
 			return same("on the retired broker", slices.Contains(c.placement()["orders-1"], 3), false)

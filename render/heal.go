@@ -2,8 +2,11 @@ package render
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
+	"kafka/internal/events"
 	"kafka/internal/formats/units"
 	"kafka/internal/heal"
 )
@@ -32,7 +35,10 @@ func Healing(t Terminal, r heal.Report, quiet, all bool) {
 		}
 	}
 	for _, note := range r.Notes {
-		t.paragraph("Note: ", yellow, note+".")
+		_, advice, _ := strings.Cut(note, ",") // the news of a broker's return ends with the same
+		if !slices.ContainsFunc(r.Events, func(e events.Event) bool { return strings.HasSuffix(e.Message, ","+advice) }) {
+			t.paragraph("Note: ", yellow, note+".")
+		}
 	}
 	switch {
 	case r.Verify == nil:

@@ -57,6 +57,7 @@ const (
 	StopAllowed     Kind = "stop_allowed"
 	Snoozed         Kind = "snoozed"
 	PolicyChanged   Kind = "policy_changed"
+	Confirmed       Kind = "confirmed"
 	ThrottleChanged Kind = "throttle_changed"
 	MovesCancelled  Kind = "moves_cancelled"
 	LeadersElected  Kind = "leaders_elected"
