@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -170,17 +171,15 @@ func TestSoakARunOutlivesItsTopic(t *testing.T) {
 // ownTopic returns the state of the partition that holds the runs.
 func (c *testCluster) ownTopic() partitionState { return partitionsIn(c.metadata())[ownPartition] }
 
-// KAFKA_TEST_OLD_BINARY names a release from before the topic, to begin the run with.
+// KAFKA_TEST_OLD_BINARY may name an earlier release, to begin the run with.
 func TestSoakARunWithAMarkerIsResumedAndRolledBack(t *testing.T) {
 	soak(t)
 	t.Parallel()
 	c := longRunCluster(t, zooKeeper)
 	old := c.createOrders("orders-1")
 	target := placement{"orders-0": {2, 1}, "orders-1": {4, 2}}
-	program := os.Getenv("KAFKA_TEST_OLD_BINARY")
-	if program == "" {
-		program, c.env["KAFKA_RUNS"] = kafkaBinary(t), "local"
-	}
+	program := cmp.Or(os.Getenv("KAFKA_TEST_OLD_BINARY"), kafkaBinary(t))
+	c.env["KAFKA_RUNS"] = "local"
 	first := c.start(exec.Command(program, "reassign", c.planFile(target), "--throttle", heldRate, "--yes"))
 	c.awaitHeld("orders-1", 4)
 	first.signal(syscall.SIGKILL)

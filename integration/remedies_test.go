@@ -195,7 +195,6 @@ func TestSoakAHealthyBusyClusterHasNobodyDemoted(t *testing.T) {
 	t.Parallel()
 	c := ownCluster(t, localkafka.Options{Version: preferably(kraft), Brokers: 4, Settings: kafkaDefaults})
 	r := newRolling(t, c)
-	c.createTopic("lopsided", 20*mB, slices.Repeat([]ids{{1, 2}}, 12)...)
 	c.createTopic("busy", 0, ids{1, 2, 3}, ids{2, 3, 4}, ids{3, 4, 1}, ids{4, 1, 2})
 	c.setConfig(topicScope("busy"), "segment.bytes", "10000000")
 	c.setConfig(topicScope("busy"), "retention.bytes", "10000000")
@@ -212,7 +211,8 @@ func TestSoakAHealthyBusyClusterHasNobodyDemoted(t *testing.T) {
 		}
 		time.Sleep(10 * time.Second)
 	})
-	finish(r.roll(c.shell, "--brokers", "1-4", "--ignore-topics", "lopsided")).wantCode(0)
+	finish(r.roll(c.shell, "--brokers", "1-4")).wantCode(0)
+	c.createTopic("lopsided", 20*mB, slices.Repeat([]ids{{1, 2}}, 12)...)
 	finish(c.startKafka("reassign", "--rebalance", "--yes")).wantCode(0)
 	time.Sleep(30 * time.Minute)
 	stopHealing()

@@ -493,8 +493,8 @@
 
 - rule: The healer does not claim a repair that only shrinks our topics
   file: internal/heal/plan.go
-  text: 'return !cluster.IsOwnTopic(a.Topic) || !slices'
-  becomes: 'return true || !slices'
+  text: '!step.how.mayFindNothing && !r.helps() {'
+  becomes: 'false {'
   package: ./internal/heal
   run: TestWithNoBrokerToSpare
 
