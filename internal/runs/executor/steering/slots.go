@@ -9,7 +9,7 @@ import (
 )
 
 // A copy is started before the last one ends, by as long as that one took to begin, within these bounds.
-const leastHandOver, mostHandOver = 600 * time.Millisecond, 3 * time.Second
+const leastHandOver, mostHandOver = 300 * time.Millisecond, 3 * time.Second
 
 // Slots admits the copies of one step. A nil one admits all.
 type Slots struct {
