@@ -76,6 +76,7 @@ func (s *Session) Cancel(ctx context.Context, o CancelOptions) (*Cancelled, erro
 		return result, nil
 	}
 	blind := request.Plan == nil && request.Topics == nil && s.Runs.Topic.MayHideRun(ctx)
+	outage := s.Runs.Topic.Unread // which may be over by the time that the person has agreed
 	if !o.Literal && (!result.Decided.Empty() || len(result.StoppedRuns) > 0 || blind) {
 		if c, err = s.agreeToCancel(ctx, c, result); err != nil {
 			return nil, err
@@ -85,7 +86,7 @@ func (s *Session) Cancel(ctx context.Context, o CancelOptions) (*Cancelled, erro
 	result.Cancelled = admin.Foresee(undo.Cancellation{})
 	stopping := s.Runs.Stop(s.Say)
 	if blind {
-		if err := stopping.Unseen(ctx, c); err != nil {
+		if err := stopping.Unseen(ctx, c, outage); err != nil {
 			return nil, err
 		}
 	}

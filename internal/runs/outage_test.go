@@ -3,6 +3,7 @@ package runs_test
 import (
 	"context"
 	"testing"
+	"time"
 
 	"kafka/internal/exit"
 	"kafka/internal/planner"
@@ -35,6 +36,35 @@ func TestACancelOfSomeTopicsInAnOutageStopsNobodyElsesRun(t *testing.T) {
 	s.Revive(5)
 	theirs.Exits(exit.OK)
 	s.Want("history", s.host().history(), "[done 6 done 6 done 1]")
+}
+
+// hesitant is a person who agrees once something else has happened.
+type hesitant struct {
+	runs.Console
+	meanwhile func()
+}
+
+func (h hesitant) Confirm(string) (waited bool, err error) {
+	h.meanwhile()
+	return true, nil
+}
+
+func TestACancelStopsTheRunThoughTheOutageEndsAtItsPrompt(t *testing.T) {
+	s := newSite(t, 3)
+	theirs := s.host().reassign(s.moveOther())
+	s.RunUntil("their move", func() bool { return len(s.moving()) > 0 })
+	s.moveTopicTo(5)
+	s.Fence(5)
+	s.host().Start(func(ctx context.Context, session *runs.Session, p *process) error {
+		person := hesitant{session.Console, func() {
+			s.Revive(5)
+			p.Wait(3 * time.Second)
+		}}
+		_, err := session.With(person).Cancel(ctx, runs.CancelOptions{})
+		return err
+	}).Exits(exit.OK)
+	theirs.Exits(exit.NeedsPerson)
+	s.Want("moving", s.moving(), "[]")
 }
 
 func TestEveryHostsHistoryHasADetachedRunBesideAPausedOne(t *testing.T) {

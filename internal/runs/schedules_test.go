@@ -215,6 +215,7 @@ func (sc *schedule) play(seen map[string]int) {
 	sc.RunUntil("the copies to end",
 		func() bool { return !slices.ContainsFunc(sc.Partitions, (*sim.Partition).Copying) })
 	sc.KillAll()
+	sc.outlastOutage()
 	run := sc.here.latest()
 	sc.checkEnd(run)
 	for _, event := range slices.Compact(slices.Sorted(slices.Values(sc.events))) {
@@ -223,6 +224,25 @@ func (sc *schedule) play(seen map[string]int) {
 	for _, m := range run.Moves {
 		seen["move "+string(m.Status.Phase)]++
 	}
+}
+
+// outlastOutage does what is left after an outage of our topic. The next verify records a cancel that waits in a config.
+// A rollback that was told that it had not begun may be in the topic all the same, and a person cancels that.
+func (sc *schedule) outlastOutage() {
+	if !sc.had("broker dies") || !sc.had("cancel", "rolling back") {
+		return
+	}
+	sc.RunFor(3 * time.Second)
+	sc.Do(func(a *sim.Actor) {
+		s := sc.elsewhere.session(a)
+		report, err := s.Verify(context.Background(), runs.VerifyOptions{})
+		if err == nil && sc.had("rolled back") && report.ExitCode() == exit.Pending &&
+			sc.here.latest().State != journal.Unfinished {
+			sc.note("a rollback that never began")
+			_, err = s.Cancel(context.Background(), runs.CancelOptions{})
+		}
+		sc.Want("the error after the outage", err, nil)
+	})
 }
 
 func (sc *schedule) checkEnd(run *journal.Run) {

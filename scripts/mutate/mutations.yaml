@@ -602,3 +602,10 @@
   becomes: 'return time.Second'
   package: ./internal/heal
   run: TestAFollowersFailedDiskThat
+
+- rule: A cancel outlasts an outage that ends at its prompt
+  file: internal/runs/cancel.go
+  text: 'if err := stopping.Unseen(ctx, c, outage); err != nil {'
+  becomes: 'if _, err := outage, stopping.Unseen(ctx, c, s.Runs.Topic.Unread); err != nil {'
+  package: ./internal/runs
+  run: TestACancelStopsTheRunThough

@@ -71,9 +71,9 @@ func (r *Stopping) local(ctx context.Context, c *cluster.Cluster, id string, e *
 	return ctx.Err()
 }
 
-// Unseen stops whatever run the topic holds, although that cannot be read.
-func (r *Stopping) Unseen(ctx context.Context, c *cluster.Cluster) error {
-	return r.leave(ctx, c, "", r.store.Topic.Unread)
+// Unseen stops whatever run the topic holds, although that could not be read.
+func (r *Stopping) Unseen(ctx context.Context, c *cluster.Cluster, cause error) error {
+	return r.leave(ctx, c, "", cause)
 }
 
 // leave cancels a run of the topic's without the topic. With no id it cancels them all.

@@ -6,6 +6,7 @@ import (
 	"iter"
 	"maps"
 	"math/rand/v2"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -242,7 +243,7 @@ func (a *Actor) Survives(work func()) (survived bool) {
 	defer func() {
 		a.crashed, a.asked = false, nil
 		if cause := recover(); cause != nil && cause != (crash{}) {
-			panic(cause)
+			panic(fmt.Sprintf("%v\n%s", cause, debug.Stack())) // the coroutine's stack would be lost
 		}
 	}()
 	work()
