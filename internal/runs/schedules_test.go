@@ -226,7 +226,7 @@ func (sc *schedule) play(seen map[string]int) {
 	}
 }
 
-// outlastOutage does what is left after an outage of our topic. The next verify records a cancel that waits in a config.
+// outlastOutage does what is left after an outage of our topic. A verify records a cancel that waits in a config.
 // A rollback that was told that it had not begun may be in the topic all the same, and a person cancels that.
 func (sc *schedule) outlastOutage() {
 	if !sc.had("broker dies") || !sc.had("cancel", "rolling back") {

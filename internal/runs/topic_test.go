@@ -4,6 +4,7 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"maps"
 	"slices"
 	"testing"
 	"time"
@@ -312,6 +313,22 @@ func TestARunInEitherLedgerSeesOneInTheOther(t *testing.T) {
 		holder.Exits(exit.NeedsPerson)
 		s.wantAt(s.old)
 	}
+}
+
+func TestARunThatIsCancelledDropsAMarkerThatWasSetAgain(t *testing.T) {
+	s := newSite(t, 9)
+	here := s.host()
+	here.Local = true
+	holder := here.reassign()
+	s.awaitSubmitted(1)
+	markers, cancel := maps.Clone(s.Configs()[sim.DefaultResource]), here.cancel()
+	s.RunUntil("the marker to go", func() bool { return len(s.Configs()[sim.DefaultResource]) == 0 })
+	for key, value := range markers { // as a resume does at that moment
+		s.Set(sim.DefaultResource, key, value)
+	}
+	cancel.Finish()
+	holder.Exits(exit.NeedsPerson)
+	s.Want("markers", len(s.Configs()[sim.DefaultResource]), 0)
 }
 
 func TestALoginThatMayNotUseTheTopicKeepsItsRunOnItsHost(t *testing.T) {

@@ -609,3 +609,10 @@
   becomes: 'if _, err := outage, stopping.Unseen(ctx, c, s.Runs.Topic.Unread); err != nil {'
   package: ./internal/runs
   run: TestACancelStopsTheRunThough
+
+- rule: A cancelled run leaves no marker
+  file: internal/runs/executor/ending.go
+  text: 'if e.NeedsMarker && marker.Has(c, e.Run.ID) {'
+  becomes: 'if false {'
+  package: ./internal/runs
+  run: TestARunThatIsCancelledDrops

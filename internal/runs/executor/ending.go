@@ -20,6 +20,9 @@ func (e *Executor) stop(ctx context.Context, c *cluster.Cluster) error {
 	if len(e.justSubmitted) > 0 && len(marker.Runs(c)) == 0 {
 		_, _, err = e.CancelMoves(ctx, c, e.cancelRequest(e.justSubmitted))
 	}
+	if e.NeedsMarker && marker.Has(c, e.Run.ID) { // a resume has set it again while the cancel was under way
+		err = errors.Join(err, e.Edit(ctx, marker.Remove(c, e.Run.ID)))
+	}
 	err = errors.Join(err, e.tidyAfterCancel(ctx))
 	e.Record(journal.Event{State: journal.Stopped})
 	return err
