@@ -60,7 +60,7 @@ func TestTopShowsTheHotPartitionAndTheRun(t *testing.T) {
 		screen.awaitScreen(`^4 +up .* [1-9]\d\d kB/s .* \d+(ms|\.\ds|s)$`, `^PARTITION .*\nclicks-0 +4 `,
 			`^Run \S+ by `, `^orders-0 +1,2 -> 1,3 .*%`, "!kafka reassign --partitions", "q quit")
 		screen.press(arrowDown)
-		screen.awaitScreen("Only broker 1", `^PARTITION .*\norders-0`, `!^clicks-0 +4`)
+		screen.awaitScreen("Only broker 1", `^orders-0 +1 +0 B`, `!^clicks-0 +4`)
 		screen.press(escape)
 		screen.resize(140, 40)
 		screen.awaitScreen(`^BROKER +RACK`, `^clicks-0 +4 +4,3`, `\A(.*\n){39}.*narrow to a broker`)
