@@ -102,7 +102,7 @@ func TestHealRebuildsAFailedDiskAndCallsNobody(t *testing.T) {
 		c.setConfig(topicScope("orders"), minInSync, "2")
 		c.applyPolicyText("heal: {failed_disks: {after: 3s}}")
 		c.kafka("heal").wantCode(0)
-		// It follows our own topics too, and so holds up their writes until it has left the ISR.
+		// It follows our own topics too, and so holds up their writes for half a minute.
 		dir := c.Node(3).LogDirs[1]
 		c.kafka("reassign", "--remove", "3:"+c.Node(3).LogDirs[0], "--yes").wantCode(0)
 		producer := c.startProducer("orders", trickle)
