@@ -13,6 +13,7 @@ import (
 	"kafka/internal/cluster"
 	"kafka/internal/formats/policy"
 	"kafka/internal/formats/snapshot"
+	"kafka/internal/lists"
 	"kafka/internal/placement"
 	"kafka/internal/placement/preflight"
 	"kafka/internal/planner"
@@ -178,7 +179,12 @@ func survives(c *cluster.Cluster, added map[string]int, gone []int32, rebalanceF
 
 func TestCountsAgreeWithThePlanner(t *testing.T) {
 	verdicts := map[string]int{}
+	// On the first two, a quick layout and the planner disagree: it evens better, and it packs worse.
+	tried := []uint64{137, 316}
 	for seed := range *seeds {
+		tried = append(tried, seed)
+	}
+	for _, seed := range lists.Distinct(tried) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		racks := strings.Repeat([]string{"-", "abc", "abcd", "ab"}[seed%4], 12)
 		brokers, factor := 4+random.IntN(9), 1+random.IntN(3)
@@ -265,7 +271,8 @@ func crowded(brokers, racks, replicas int, fullness float64) *cluster.Cluster {
 // BenchmarkSizes reads and judges clusters that have brokers to spare, just enough, and too few.
 func BenchmarkSizes(b *testing.B) {
 	for _, size := range [][3]int{
-		{1000, 6, 3}, {1000, 24, 4}, {4400, 15, 3}, {10_000, 12, 4}, {30_000, 36, 36}, {100_000, 60, 3}, {100_000, 200, 4},
+		{150, 16, 4}, {480, 16, 4}, {1000, 6, 3}, {1000, 24, 4},
+		{4400, 15, 3}, {10_000, 12, 4}, {30_000, 36, 36}, {100_000, 60, 3}, {100_000, 200, 4},
 	} {
 		for _, fullness := range []float64{0.1, 0.6, 0.75, 0.95} {
 			name := fmt.Sprintf("%d replicas on %d brokers in %d racks, %.0f%% full", size[0], size[1], size[2], 100*fullness)

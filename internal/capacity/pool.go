@@ -63,8 +63,9 @@ type pool struct {
 	// members has the largest first. They have that many replicas in all, and each at most mostCopies.
 	members              []member
 	replicas, mostCopies int
-	// frozen is what each broker cannot shed.
-	frozen map[int32]demand
+	// frozen is what each broker cannot shed, and frozenTopics whose that is.
+	frozen       map[int32]demand
+	frozenTopics []string
 	// largest has the most that one member needs of each resource.
 	largest   demand
 	bytes     int64
@@ -114,6 +115,7 @@ func (f *fleet) newPool(name string, members []int, l *load) *pool {
 		home := rules.Home(each.Topic, len(target))
 		if home.Frozen {
 			p.freeze(lies, d)
+			p.frozenTopics = append(p.frozenTopics, each.Topic)
 			continue
 		}
 		if byHome[home] == nil {
@@ -129,6 +131,7 @@ func (f *fleet) newPool(name string, members []int, l *load) *pool {
 			p.largest[r] = max(p.largest[r], d[r])
 		}
 	}
+	p.frozenTopics = slices.Compact(p.frozenTopics)
 	slices.SortStableFunc(p.members, func(a, b member) int { return cmp.Compare(p.bulk(b.demand), p.bulk(a.demand)) })
 	for i := range p.members {
 		p.members[i].small = i >= largePartitions
@@ -197,17 +200,24 @@ func (p *pool) shortfall(f *fleet, gone []int32) shortage {
 	if settled && l.undrainable() == nil {
 		return shortage{}
 	}
-	for range levellings {
-		l.level()
+	var stuck *cluster.Broker
+	rebalanced := true
+	if p.isSmall() {
+		stuck, rebalanced = p.undrainableByPlan(f.Cluster, brokers, gone)
+	} else {
+		for range levellings {
+			l.level()
+		}
+		if !settled && !l.settle() {
+			return shortage{why: "the room on its brokers is in pieces too small for its replicas", rack: brokers[0].Rack}
+		}
+		stuck = l.undrainable()
 	}
-	if !settled && !l.settle() {
-		return shortage{why: "the room on its brokers is in pieces too small for its replicas", rack: brokers[0].Rack}
-	}
-	if b := l.undrainable(); b != nil {
+	if stuck != nil {
 		const why = "without broker %d, the room on the others is in pieces too small for its replicas"
-		return shortage{why: fmt.Sprintf(why, b.ID), rack: b.Rack}
+		return shortage{why: fmt.Sprintf(why, stuck.ID), rack: stuck.Rack}
 	}
-	p.lopsided = p.lopsided || (f == p.fleet && gone == nil)
+	p.lopsided = p.lopsided || (rebalanced && f == p.fleet && gone == nil)
 	return shortage{}
 }
 

@@ -108,6 +108,14 @@ func Plan(c *cluster.Cluster, o Options) (Result, error) {
 	}, nil
 }
 
+// Fits reports whether Plan would find a plan. It is much quicker, since any will do and no reason is sought.
+func Fits(c *cluster.Cluster, o Options) bool {
+	return o.check(c) == nil && slices.ContainsFunc([]approach{{tight: true}, {}}, func(how approach) bool {
+		_, err := attempt(c, &o, how)
+		return err == nil
+	})
+}
+
 // solve makes the most even plan that it can, or failing that, any that fits.
 func solve(c *cluster.Cluster, o *Options) (*planning, error) {
 	p, err := attempt(c, o, approach{})
