@@ -84,8 +84,9 @@ func BenchmarkClients(b *testing.B) {
 				idle, cells = append(idle, before), append(cells, inMillis(during), fmt.Sprintf("%.1f", took.Seconds()))
 				fmt.Printf("%s/%s %s: p99 %s idle, %s in %s\n", layout.name, link.name, tool, before, during, took)
 			}
-			slices.Sort(idle)
-			table.row(append([]any{layout.name, link.name, inMillis(idle[len(idle)/2])}, cells...)...)
+			if slices.Sort(idle); len(idle) > 0 {
+				table.row(append([]any{layout.name, link.name, inMillis(idle[len(idle)/2])}, cells...)...)
+			}
 		}
 	}
 	fmt.Print(table)

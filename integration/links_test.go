@@ -109,6 +109,7 @@ func (c *testCluster) startTimedProducer(bytesPerSec int, partitions ...string) 
 	p.stop = sync.OnceFunc(func() {
 		close(stopping)
 		writing.Wait()
+		client.Close()
 	})
 	c.t.Cleanup(p.stop)
 	return p

@@ -27,7 +27,9 @@ func (c *testCluster) fill(bytes int, partitions ...string) {
 	}
 	ctx, cancel := context.WithTimeout(c.t.Context(), patience)
 	defer cancel()
-	must(c.t, c.newClient().ProduceSync(ctx, records...).FirstErr())
+	client := c.newClient()
+	defer client.Close() // or it asks for its topics for ever once they are deleted, and keeps the brokers busy
+	must(c.t, client.ProduceSync(ctx, records...).FirstErr())
 }
 
 // producer writes numbered records with acks=all, and remembers where each was acknowledged.
