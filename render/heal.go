@@ -3,7 +3,6 @@ package render
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"kafka/internal/events"
@@ -35,8 +34,7 @@ func Healing(t Terminal, r heal.Report, quiet, all bool) {
 		}
 	}
 	for _, note := range r.Notes {
-		_, advice, _ := strings.Cut(note, ",") // the news of a broker's return ends with the same
-		if !slices.ContainsFunc(r.Events, func(e events.Event) bool { return strings.HasSuffix(e.Message, ","+advice) }) {
+		if !slices.ContainsFunc(r.Events, func(e events.Event) bool { return e.Repeats(note) }) {
 			t.paragraph("Note: ", yellow, note+".")
 		}
 	}

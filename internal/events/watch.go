@@ -130,11 +130,8 @@ func (w *Watch) share(ctx context.Context, s Sight) error {
 }
 
 func (s Sight) withNote(f Fact) Fact {
-	if f.Kind != BrokerUp || f.Broker == nil {
-		return f
-	}
 	for _, note := range s.Notes {
-		if rest, isIts := strings.CutPrefix(note, fmt.Sprintf("broker %d is back", *f.Broker)); isIts {
+		if rest, isIts := f.restOf(note); isIts {
 			f.Message += rest
 		}
 	}
@@ -161,4 +158,18 @@ func latest(a, b time.Time) time.Time {
 		return a
 	}
 	return b
+}
+
+// restOf returns what a note adds to the news of the same broker's return.
+func (f Fact) restOf(note string) (rest string, isIts bool) {
+	if f.Kind != BrokerUp || f.Broker == nil {
+		return "", false
+	}
+	return strings.CutPrefix(note, fmt.Sprintf("broker %d is back", *f.Broker))
+}
+
+// Repeats reports whether the message already has what a note says.
+func (f Fact) Repeats(note string) bool {
+	rest, isIts := f.restOf(note)
+	return isIts && strings.HasSuffix(f.Message, rest)
 }
