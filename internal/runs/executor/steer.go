@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// A run times writes for so long before its first copy, or for the second if it sees none.
-	baselineSpan, idleBaselineSpan = time.Second, 500 * time.Millisecond
+	// A run times writes for so long before its first copy.
+	baselineSpan = 500 * time.Millisecond
 	// harmlessBytes is too little to be worth a baseline. Kafka lets the first fetches pass whatever the rate.
 	harmlessBytes = 2 * TinyBytes
 	// unthrottledLimit stands for the rate of a side that has none. Beyond it, only more copies at once are of use.
@@ -87,15 +87,11 @@ func (s *pilot) steer(now time.Time, c *cluster.Cluster) (ready bool) {
 		return true
 	}
 	if s.baselined.IsZero() {
-		span := idleBaselineSpan
-		if len(s.times.Commit) > 0 {
-			span = baselineSpan
-		}
 		// The copies of a run that is resumed are in flight already, and what they cause is no baseline.
 		if s.run.Count(journal.Starting, journal.Started) == 0 {
 			s.helm.Calm(s.times)
 		}
-		if now.Sub(s.begun) < span {
+		if now.Sub(s.begun) < baselineSpan {
 			return false
 		}
 		s.baselined = now

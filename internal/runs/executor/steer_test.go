@@ -284,17 +284,18 @@ func TestThreadsWithNoLiveWritesGoFirst(t *testing.T) {
 	s.Want("order", s.Submitted, []string{"orders-0", "orders-2", "orders-1", "orders-3"})
 }
 
-func TestTwoCopiesGoTogetherUntilTheirThreadHasLiveWrites(t *testing.T) {
-	s, _ := scene{1, "pair", 6 * mb, 1}.stage(t)
-	for range 4 {
-		s.Add("moved", 20*mb, 10_000, 1, 2)
+func TestShortFetchesShareARoundAndLongOnesDoNot(t *testing.T) {
+	for link, want := range map[int64]int{6 * mb: 1, 50 * mb: 3} {
+		s, _ := scene{1, "pair", link, 1}.stage(t)
+		for range 4 {
+			s.Add("moved", 1e10, 0, 1, 3)
+		}
+		operate(s, "run", sketch.Plan("moved-0 1,2", "moved-1 1,2", "moved-2 1,2", "moved-3 1,2"), nil, byDefault())
+		s.RunFor(40 * time.Second)
+		s.Want(fmt.Sprint("in flight at ", link), len(s.State().Moving()), want)
+		p99 := s.P99(s.Now().Add(-10 * time.Second))
+		s.Want(fmt.Sprint("within the budget at ", p99), p99 < journal.DefaultMaxLatency, true)
 	}
-	operate(s, "run", sketch.Plan("moved-0 1,4", "moved-1 1,4", "moved-2 1,4", "moved-3 1,4"), nil, byDefault())
-	s.RunFor(5 * time.Second)
-	s.Want("in flight at first", len(s.State().Moving()), 2)
-	s.RunUntil("the third copy", func() bool { return len(s.Submitted) > 2 })
-	s.RunFor(2 * time.Second)
-	s.Want("in flight once broker 4 follows live writes", len(s.State().Moving()), 1)
 }
 
 func TestThePreviewAdvisesMoreFetchersOnlyWhereTheyHelp(t *testing.T) {

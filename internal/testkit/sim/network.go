@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"kafka/internal/cluster"
+	"kafka/internal/lists"
 )
 
 const (
@@ -12,7 +13,11 @@ const (
 	slice = 4 * time.Millisecond
 	// These are Kafka's defaults.
 	fetchBytes, responseBytes = 1 << 20, 10 << 20
-	idleWait                  = 500 * time.Millisecond
+	replicaWait, fetchBackoff = 500 * time.Millisecond, time.Second
+	// A follower needs appendTime for a large response. A small one waits behind queueBytes of it on the leader's link.
+	appendTime, queueBytes = slice, 256 << 10
+	// newEpochAfter is how long the controller takes to end a move whose replica has caught up.
+	newEpochAfter = 40 * time.Millisecond
 )
 
 // network moves every byte in fetches over links, in place of the even flow of copying.go. So a write waits behind a
@@ -23,23 +28,37 @@ type network struct {
 	quotas    map[int32]*[2]quota
 	producers map[int32]*producer
 	writes    []write
+	// newEpoch is when a follower that has caught up starts a partition afresh, and so forgets that it is in sync.
+	newEpoch map[followed]time.Time
 }
 
-// thread is one fetcher, and the response that is on its way to it.
+type followed struct {
+	*Partition
+	by int32
+}
+
+// thread is one fetcher, with the fetch that waits at its leader or the response that is on its way back.
 type thread struct {
 	cluster.Fetcher
-	partitions []*Partition
-	carries    []int64 // of each of them
-	left       float64
-	rests      time.Time // until
+	asked []*Partition
+	// The leader looks at a waiting fetch again when the size of its logs changes, and answers it by expires.
+	size    int64
+	expires time.Time
+
+	carries []int64 // of each that was asked for
+	left    float64
+	large   bool
+	arrives time.Time // at the earliest
+	rests   time.Time // until
 }
 
 // UseLinks gives every broker a link that sends so many bytes a second, and times what its producers write.
 func (s *Simulation) UseLinks(bytesPerSec int64) {
 	s.network = &network{at: s.clock, quotas: map[int32]*[2]quota{}, producers: map[int32]*producer{}}
+	s.network.newEpoch = map[followed]time.Time{}
 	for _, b := range s.Brokers {
 		b.Sends, b.Receives = bytesPerSec, wireSpeed
-		s.network.quotas[b.ID], s.network.producers[b.ID] = &[2]quota{}, &producer{}
+		s.network.quotas[b.ID], s.network.producers[b.ID] = &[2]quota{}, &producer{due: map[*Partition]int64{}}
 	}
 }
 
@@ -55,16 +74,19 @@ func (s *Simulation) carry(until time.Time) {
 		clear(sending)
 		clear(receiving)
 		for _, t := range n.threads {
-			if t.left == 0 && !n.at.Before(t.rests) {
+			if len(t.asked) == 0 && !n.at.Before(t.rests) {
+				s.ask(t)
+			}
+			if len(t.asked) > 0 && t.left == 0 {
 				s.respond(t)
 			}
-			if t.left > 0 {
+			if t.left > 0 && !n.at.Before(t.arrives) {
 				sending[t.Leader]++
 				receiving[t.Follower]++
 			}
 		}
 		for _, t := range n.threads {
-			if t.left == 0 {
+			if t.left == 0 || n.at.Before(t.arrives) {
 				continue
 			}
 			speed := min(float64(s.Broker(t.Leader).Sends)/sending[t.Leader],
@@ -99,43 +121,67 @@ func (s *Simulation) limitOn(p *Partition, follower int32, side side) (*quota, i
 	return &s.network.quotas[broker][side], limit(s.inForce(broker, side), p, broker, side)
 }
 
-// respond fills a response. A throttle holds back only replicas that are out of sync, and counts all that are listed.
-func (s *Simulation) respond(t *thread) {
-	now, live, counted := s.network.at, false, int64(0)
-	t.partitions, t.carries = t.partitions[:0], t.carries[:0]
+// ask sends a fetch. The follower's throttle leaves out what it does not know to be in sync.
+func (s *Simulation) ask(t *thread) {
+	now, follows := s.network.at, false
 	for _, p := range s.Partitions {
 		if p.Leader != t.Leader || p.copies[t.Follower].dir == "" || !s.fetches(p, t.Follower) ||
 			s.fetcherOf(p, t.Follower) != t.Fetcher {
 			continue
 		}
-		r := &p.copies[t.Follower]
-		live = live || (p.BytesInPerSec > 0 && !r.lagging)
-		if r.behind == 0 && !r.lagging {
-			continue
-		}
-		sent, sendRate := s.limitOn(p, t.Follower, leaderSide)
-		received, receiveRate := s.limitOn(p, t.Follower, followerSide)
-		if r.lagging && (sent.exceeds(now, sendRate) || received.exceeds(now, receiveRate)) {
-			continue
-		}
-		if bytes := min(r.behind, fetchBytes, responseBytes-int64(t.left)); bytes > 0 || r.lagging {
-			t.partitions, t.carries, t.left = append(t.partitions, p), append(t.carries, bytes), t.left+float64(max(bytes, 1))
-			if sendRate > 0 {
-				counted += bytes
+		follows = true
+		at, awaited := s.network.newEpoch[followed{p, t.Follower}]
+		unsure := awaited && !now.Before(at)
+		if unsure || p.copies[t.Follower].lagging {
+			if received, rate := s.limitOn(p, t.Follower, followerSide); received.exceeds(now, rate) {
+				continue
 			}
+		}
+		if t.asked = append(t.asked, p); unsure {
+			delete(s.network.newEpoch, followed{p, t.Follower})
+		}
+	}
+	if t.size, t.expires = -1, now.Add(replicaWait); follows && len(t.asked) == 0 {
+		t.rests = now.Add(fetchBackoff)
+	}
+}
+
+// respond fills a response if it is time. The leader's throttle holds back only replicas that are out of sync.
+func (s *Simulation) respond(t *thread) {
+	now, counted := s.network.at, int64(0)
+	size := lists.Sum(t.asked, func(p *Partition) int64 { return p.SizeBytes })
+	if size == t.size && now.Before(t.expires) {
+		return
+	}
+	t.size, t.carries = size, t.carries[:0]
+	for _, p := range t.asked {
+		r := &p.copies[t.Follower]
+		bytes := min(r.behind, fetchBytes, responseBytes-int64(t.left))
+		sent, rate := s.limitOn(p, t.Follower, leaderSide)
+		if r.lagging && sent.exceeds(now, rate) || bytes <= 0 && !r.lagging {
+			t.carries = append(t.carries, -1)
+			continue
+		}
+		if t.carries, t.left = append(t.carries, bytes), t.left+float64(max(bytes, 1)); rate > 0 {
+			counted += bytes
 		}
 	}
 	s.network.quotas[t.Leader][leaderSide].record(now, counted)
-	if t.left == 0 && !live {
-		t.rests = now.Add(idleWait)
+	t.large, t.arrives = t.left >= queueBytes, now
+	if t.left == 0 && !now.Before(t.expires) {
+		t.asked = t.asked[:0]
+	} else if !t.large && slices.ContainsFunc(s.network.threads, func(other *thread) bool {
+		return other.Leader == t.Leader && other.large && other.left > 0
+	}) {
+		t.arrives = now.Add(queueBytes * time.Second / time.Duration(s.Broker(t.Leader).Sends))
 	}
 }
 
 func (s *Simulation) receive(t *thread) {
 	now := s.network.at
-	for i, p := range t.partitions {
+	for i, p := range t.asked {
 		r := &p.copies[t.Follower]
-		if r.dir == "" || p.Leader != t.Leader {
+		if r.dir == "" || p.Leader != t.Leader || t.carries[i] < 0 {
 			continue
 		}
 		if received, rate := s.limitOn(p, t.Follower, followerSide); rate > 0 {
@@ -144,9 +190,12 @@ func (s *Simulation) receive(t *thread) {
 		r.behind = max(r.behind-t.carries[i], 0)
 		if r.lagging && t.carries[i] < fetchBytes && r.behind < fetchBytes {
 			r.lagging, p.ISR = false, append(slices.Clone(p.ISR), t.Follower)
+			s.network.newEpoch[followed{p, t.Follower}] = now.Add(newEpochAfter)
 		}
 	}
-	t.left, t.rests = 0, now.Add(s.Broker(t.Follower).Slowness)
+	if t.asked, t.left, t.rests = t.asked[:0], 0, now.Add(s.Broker(t.Follower).Slowness); t.large {
+		t.rests = t.rests.Add(slice + appendTime)
+	}
 }
 
 // quota is Kafka's: the bytes in its samples of a second each, over the time since the oldest began.

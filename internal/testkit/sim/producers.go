@@ -9,6 +9,8 @@ const (
 	writeEvery = 3 * slice
 	// A producer has so many requests in flight, which a broker serves one after the other.
 	requestsInFlight = 5
+	// A partition with little traffic is in few of them, since its records are no smaller.
+	recordBytes = 2000
 )
 
 // producer writes with acks=all to the live partitions that one broker leads.
@@ -18,6 +20,8 @@ type producer struct {
 	requests [][]time.Time
 	// served is set once the first request has been appended.
 	served bool
+	// due is the bytes that have yet to make up a record.
+	due map[*Partition]int64
 }
 
 type write struct {
@@ -50,7 +54,9 @@ func (s *Simulation) produce() {
 		pr.served = true
 		for _, p := range s.Partitions {
 			if isLive(p) {
-				p.append(int64(float64(p.BytesInPerSec) * writeEvery.Seconds() * float64(len(pr.requests[0]))))
+				bytes := pr.due[p] + int64(float64(p.BytesInPerSec)*writeEvery.Seconds()*float64(len(pr.requests[0])))
+				pr.due[p] = bytes % recordBytes
+				p.append(bytes - pr.due[p])
 			}
 		}
 	}

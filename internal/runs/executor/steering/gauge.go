@@ -11,9 +11,11 @@ const (
 	// gaugeMemory is how long it takes until a measurement counts for a third.
 	gaugeMemory = 6 * time.Second
 	// doubt is added to the time that writes waited, so that the first few fetches cannot promise much.
-	doubt = 50 * time.Millisecond
+	doubt = 25 * time.Millisecond
 	// unseen is how much of a stall passes before a poll has found a write that outlasts the next poll.
-	unseen = 40 * time.Millisecond
+	unseen = 28 * time.Millisecond
+	// On a busy machine, writes are pending for up to this share of a moment more than they were in the baseline.
+	pendingNoise = 0.06
 )
 
 // gauge tells how long one round of fetches keeps writes waiting, from the share of the time in which they wait.
@@ -21,19 +23,31 @@ const (
 type gauge struct {
 	// All fade with age. rounds are fetches of one thread, and the rest is in seconds.
 	bytes, rounds, seconds, pending, stalled, longest float64
+	// best is the highest that its speed has been.
+	best float64
+	// stallsMost is that of the last sight with a copy.
+	stallsMost bool
 }
 
 func (g *gauge) add(s sight, baseline latency.Times) {
+	if s.stallsMost && !g.stallsMost {
+		*g = gauge{} // what it has seen would promise too much
+	}
 	seconds := s.span.Seconds()
 	fade, rounds := math.Exp(-seconds/gaugeMemory.Seconds()), s.copied/s.round()
 	stalled := beyond(s.times.Stalled, baseline.Stalled)
 	pending := 2 * stalled // of a busy partition some write is always pending, so that says nothing
-	if baseline.Pending < 0.6 {
+	if baseline.Pending < 0.6 && s.stallsMost {
 		pending = beyond(s.times.Pending, baseline.Pending)
+	} else if baseline.Pending < 0.6 {
+		pending = max(beyond(s.times.Pending, baseline.Pending+pendingNoise), 0)
 	}
 	g.bytes, g.rounds, g.seconds = fade*g.bytes+s.copied, fade*g.rounds+rounds, fade*g.seconds+seconds
 	g.pending, g.stalled = fade*g.pending+pending*seconds, fade*g.stalled+stalled*seconds
-	g.longest = max(fade*g.longest, s.times.Worst.Seconds())
+	g.longest, g.best = max(fade*g.longest, s.times.Worst.Seconds()), max(g.best, g.speed())
+	if s.copies > 0 {
+		g.stallsMost = s.stallsMost
+	}
 }
 
 // beyond returns the part of the baseline's free time that a share takes up. It is below 0 for a quieter moment.
@@ -43,8 +57,12 @@ func beyond(share, baseline float64) float64 {
 
 // busy returns the seconds for which the rounds kept writes waiting. Noise can only add to each of its measures.
 func (g *gauge) busy() float64 {
-	missed := g.rounds * unseen.Seconds()
-	return max(min(max(g.pending, g.stalled), g.stalled+missed, g.rounds*g.longest+missed), 0) + doubt.Seconds()
+	busy, missed := max(g.pending, g.stalled), g.rounds*unseen.Seconds()
+	// Where few writes wait for a whole round, each is still slower while the link is full, which only pending shows.
+	if byStalls := min(g.stalled, g.rounds*g.longest) + missed; g.stallsMost && (g.stalled >= missed || byStalls < busy) {
+		busy = byStalls
+	}
+	return max(busy, 0) + doubt.Seconds()
 }
 
 // capacity is the bytes per second at which writes would never stop waiting.
@@ -66,5 +84,6 @@ func (g *gauge) neverRests() bool {
 func saturated(s sight, longest time.Duration) gauge {
 	return gauge{
 		bytes: s.speed, rounds: s.speed / s.round(), seconds: 1, pending: 1, stalled: 1, longest: longest.Seconds(),
+		stallsMost: s.stallsMost,
 	}
 }

@@ -3,18 +3,21 @@ package steering
 import (
 	"slices"
 
+	"kafka/internal/lists"
+	"kafka/internal/runs/progress"
 	"kafka/internal/throttle"
 )
 
-// A receiver whose senders are slowed for their writes takes a fifth more from two than from one.
-// Each then has long pauses, and the bursts of the receiver's quota are spread over their links.
-const spreadSenders, spreadFlow = 2, 1.2
+// Senders that are slowed for their writes share a flow of spreadFlow times what one could send alone, so that each
+// has long pauses. Together they have up to spreadCopies copies for one receiver.
+const spreadCopies, spreadFlow = 4, 0.9
 
 // intake is what a receiver knows of its senders.
 type intake struct {
 	senders int
-	// alone is the flow that writes allow one sender, or 0 until that is known.
+	// alone is the flow that writes allow one sender, or 0 until that is known. each is that sender's copies.
 	alone float64
+	each  int
 	// narrow says that its senders slow each other down, so that its own link is what limits them.
 	narrow bool
 }
@@ -25,43 +28,81 @@ func (in intake) mostPacedSenders() int {
 	if in.alone == 0 || in.narrow {
 		return 1
 	}
-	return spreadSenders
+	return max(spreadCopies/max(in.each, 1), 2)
 }
 
-// inflow returns what a receiver may take from these senders, and learns from their paces.
-func (h *Helm) inflow(receiver *side, senders []int32) (flow float64) {
+func (h *Helm) sender(id int32) *side   { return h.side(knob{Broker: id, Side: throttle.Leader}) }
+func (h *Helm) receiver(id int32) *side { return h.side(knob{Broker: id, Side: throttle.Follower}) }
+
+func (h *Helm) sendersOf(receiver int32) (senders []int32) {
+	for _, replica := range h.copies {
+		if replica.To == receiver && !replica.BetweenDirs {
+			senders = append(senders, replica.From)
+		}
+	}
+	return lists.Distinct(senders)
+}
+
+// surveyIntakes lets each receiver learn from the paces of its senders.
+func (h *Helm) surveyIntakes() {
+	seen := map[int32]bool{}
+	for _, replica := range h.copies {
+		if !replica.BetweenDirs && !seen[replica.To] {
+			seen[replica.To] = true
+			h.receiver(replica.To).learnFrom(lists.Map(h.sendersOf(replica.To), h.sender))
+		}
+	}
+}
+
+func (s *side) learnFrom(senders []*side) {
 	var held []float64
-	slow := false
-	for _, id := range senders {
-		s := h.side(knob{Broker: id, Side: throttle.Leader})
-		flow += s.flowNow() / float64(max(h.receiversOf(id), 1))
-		slow = slow || s.paced || (!s.proven && s.slowLink)
-		if s.proven && !s.paced {
-			receiver.alone = max(receiver.alone, s.flow) // writes have shared its thread at the full rate
-		} else if s.held && !s.proven && s.gauge.rounds > 3 {
-			held = append(held, min(s.flow, firstDuty*s.fastest))
-		} else if s.held && s.gauge.rounds > 3 {
-			held = append(held, min(s.flow, firstDuty*s.gauge.capacity()))
+	for _, from := range senders {
+		if from.proven && !from.paced {
+			s.alone = max(s.alone, from.flow) // writes have shared its thread at the full rate
+		} else if from.held && from.gauge.rounds > 3 {
+			held, s.each = append(held, min(from.flow, firstDuty*from.gauge.capacity())), from.together
 		}
 	}
-	receiver.senders = len(senders)
+	s.senders = len(senders)
 	if len(held) > 0 && len(senders) == 1 {
-		receiver.alone = held[0]
+		s.alone = held[0]
 	} else if len(held) > 0 {
-		receiver.alone = max(receiver.alone, slices.Min(held))
+		s.alone = max(s.alone, slices.Min(held))
 	}
-	if len(senders) > 1 && !receiver.narrow && receiver.held && receiver.gauge.rounds > 5 &&
-		firstDuty*receiver.gauge.capacity() < spreadFlow*receiver.alone {
-		receiver.narrow = true
-		for _, id := range senders { // what they have learnt is of each other
-			s := h.side(knob{Broker: id, Side: throttle.Leader})
-			s.flow, s.gauge, s.retreat = max(s.flow, receiver.alone), gauge{}, retreat{}
+	if len(senders) > 1 && !s.narrow && s.held && s.gauge.rounds > 5 &&
+		firstDuty*s.gauge.capacity() < 1.2*s.alone {
+		s.narrow = true
+		for _, from := range senders { // what they have learnt is of each other
+			from.flow, from.gauge, from.retreat = max(from.flow, s.alone), gauge{}, retreat{}
 		}
 	}
-	if slow && !receiver.narrow && receiver.alone > 0 && len(senders) > 1 {
-		return min(flow, spreadFlow*receiver.alone)
+}
+
+// inflow returns what a receiver may take, and what its senders would send it.
+func (h *Helm) inflow(id int32) (flow, offered float64) {
+	receiver, senders, slow := h.receiver(id), h.sendersOf(id), false
+	for _, from := range senders {
+		s := h.sender(from)
+		offered += s.flowNow() / float64(max(h.receiversOf(from), 1))
+		slow = slow || s.paced || (!s.proven && s.slowLink)
 	}
-	return flow
+	flow = min(offered, receiver.flowNow())
+	if slow && !receiver.narrow && receiver.alone > 0 && len(senders) > 1 {
+		flow = min(flow, spreadFlow*receiver.alone)
+	}
+	return flow, offered
+}
+
+// leftToSenders reports whether the senders' rates must set a receiver's flow. A thread with only copies sleeps for
+// replica.fetch.backoff.ms when its own broker's rate stops it, and then catches up in one burst.
+func (h *Helm) leftToSenders(receiver int32) bool {
+	return slices.ContainsFunc(h.copies, func(replica progress.Copy) bool {
+		if replica.To != receiver {
+			return false
+		}
+		thread, fetched := h.threadOf(replica)
+		return fetched && h.writes[thread] == 0
+	})
 }
 
 // receiversOf counts the brokers to which a sender has more than a last fetch to send.

@@ -8,15 +8,18 @@ import (
 )
 
 const (
-	// trial is the least time for which a pace is watched before it is raised. Without writes to time it is longer.
+	// trial is how long a pace that writes hold down is watched before it is raised. With none to time it is longer.
 	trial      = 500 * time.Millisecond
 	blindTrial = 2 * time.Second
 	mostGrowth = 4
 	// Duty is the share of the time for which a copy keeps writes waiting. In the rest, producers empty their queues.
 	// Under the least, stalls would only be rarer, and no shorter. At the full one, the queues stay.
-	leastDuty, firstDuty, mostDuty, fullDuty = 0.6, 0.63, 0.69, 0.77
+	leastDuty, firstDuty, mostDuty, fullDuty = 0.58, 0.6, 0.67, 0.77
 	// It gains dutyCreep in a second in which writes use none of the budget, and loses dutyStep when they are hurt.
-	dutyCreep, dutyStep, quickDuty = 0.002, 0.01, 0.07
+	dutyCreep, dutyStep = 0.002, 0.01
+	// A producer needs leastPause between two rounds to empty its queue. A round is filled with up to mostTogether
+	// copies until it takes fullRound, which leaves twice that.
+	leastPause, fullRound, mostTogether = 15 * time.Millisecond, 60 * time.Millisecond, 3
 	// pileUp is how many rounds a write takes behind a copy that never pauses: two for each request of its producer.
 	pileUp = 2 * (latency.InFlight + 1)
 	cutTo  = 0.7
@@ -39,6 +42,10 @@ type pace struct {
 	// flow is in bytes per second. copies is how many may run at once, and perThread on a thread with live traffic.
 	flow              float64
 	copies, perThread int
+	// together is how many copies make a full round on one thread. round is the bytes of one that writes wait for,
+	// and while that is not full, ceiling is the flow that leaves the least pause. Elsewhere both are 0.
+	together       int
+	round, ceiling float64
 	// paced says that the flow is under the limit, and held that writes keep it there.
 	paced, held bool
 
@@ -88,7 +95,30 @@ func (p *pace) steer(now time.Time, s sight) {
 		}
 	}
 	p.flow = max(p.flow, s.floor)
+	p.sizeRounds(s)
 	p.paced = p.flow < s.limit
+}
+
+// sizeRounds keeps pauses long enough where fetches are short. At one flow, three copies take turns with writes a third
+// as often as one does, and so pause for three times as long.
+func (p *pace) sizeRounds(s sight) {
+	if p.round, p.ceiling = 0, 0; p.gauge.bytes < 3*s.fetch {
+		return
+	}
+	fetchTime := s.fetch / p.gauge.capacity()
+	if p.together = 1; !s.fixed {
+		p.together = min(int(math.Ceil(min(fullRound, s.budget/4).Seconds()/fetchTime)), mostTogether)
+	}
+	switch {
+	case !p.proven:
+		p.together = min(p.together, 2) // writes may wait much longer once they share the thread
+	case 2*pileUp*fetchTime <= s.budget.Seconds():
+		p.together = 1 // it would do no harm even with no pause
+	case s.sharing > 0 && p.held && p.flow > s.floor:
+		if p.round = s.round(); s.sharing < p.together {
+			p.ceiling = max(p.round/(float64(s.sharing)*fetchTime+leastPause.Seconds()), s.floor)
+		}
+	}
 }
 
 func (p *pace) restart(since time.Time) {
@@ -100,7 +130,7 @@ func (p *pace) measure(now time.Time, s sight) {
 	p.slowLink = p.fastest < s.limit && 2*pileUp*s.fetch > p.fastest*s.budget.Seconds()
 	// A flow that rose while no write waited behind it, as before a new broker joins its first ISR, has reached what
 	// its link carries.
-	if !p.proven && (s.joins || s.sharing > 0) && p.slowLink && p.gauge.rounds > 2 {
+	if !p.proven && (s.joins || s.sharing > 0) && p.slowLink && p.gauge.rounds > 2 && !p.held {
 		p.flow, p.copies, p.held = min(p.flow, p.duty*p.fastest), 1, true
 		p.restart(now.Add(trial))
 	}
@@ -127,31 +157,24 @@ func (p *pace) judge(now time.Time, s sight) {
 		p.backOff(now, s, p.seen.Queued > 2*p.seen.Worst)
 	case tried >= trial && p.leavesNoPause(s):
 		p.backOff(now, s, true)
-	case p.copied > 0 && (tried >= blindTrial || (p.known && tried >= trial)):
+	case p.copied > 0 && (tried >= blindTrial || (p.known && (tried >= trial || (p.paced && !p.held)))):
 		p.speedUp(now, s)
 	}
 	// A baseline that was raised is in doubt too, since it would hide what the run adds once the cause has gone.
-	inDoubt := (p.hurts > doubtfulHurts && now.Equal(p.hurt)) || p.gauge.neverRests() ||
+	// So is one under which the flow has halved: the gauge takes noise for ever longer rounds as they get fewer.
+	inDoubt := (p.hurts > doubtfulHurts && now.Equal(p.hurt)) || p.gauge.neverRests() || p.flow < p.gauge.best/2 ||
 		(p.baseline.raised && now.Sub(p.baseline.measured) > forgetting)
 	if (p.held || p.baseline.raised) && !s.fixed && p.baseline.isDue(now, inDoubt) {
 		p.baseline.pause(now)
-		p.hurts = 0
+		p.hurts, p.gauge.best = 0, 0
 	}
-}
-
-// flowAt returns the flow that keeps writes waiting for some share of the time. Where rounds are so short that several
-// fit in the budget, the pauses can be shorter.
-func (p *pace) flowAt(duty float64, s sight) float64 {
-	if p.gauge.roundTime() < s.budget/latency.InFlight {
-		duty += quickDuty
-	}
-	return duty * p.gauge.capacity()
 }
 
 // leavesNoPause foresees the queues of producers from the share of the time in which writes wait. The probe sees
 // only the head of a queue, and misses much of it where it polls seldom.
 func (p *pace) leavesNoPause(s sight) bool {
-	return p.gauge.rounds > 2 && pileUp*p.gauge.roundTime() > s.budget && min(p.flow, s.speed) > p.flowAt(fullDuty, s)
+	return p.gauge.rounds > 2 && pileUp*p.gauge.roundTime() > s.budget &&
+		min(p.flow, s.speed) > fullDuty*p.gauge.capacity()
 }
 
 func (p *pace) speedUp(now time.Time, s sight) {
@@ -164,12 +187,12 @@ func (p *pace) speedUp(now time.Time, s sight) {
 	}
 	unused := min(max(1-float64(added)/float64(s.budget), 0), 1)
 	p.duty = min(p.duty+dutyCreep*tried.Seconds()*unused, mostDuty)
-	flow := p.flowAt(p.duty, s)
+	flow := p.duty * p.gauge.capacity()
 	if !p.known || 2*pileUp*p.gauge.roundTime() <= s.budget {
 		flow = mostGrowth * p.flow // it would do no harm even with no pause
 	}
 	// A rate that is left alone needs no writing. One that rose on too little evidence comes down before it hurts.
-	overshot := flow < 0.85*p.flow && p.proven && p.gauge.roundTime() > s.budget/latency.InFlight
+	overshot := flow < 0.85*p.flow && p.gauge.roundTime() > s.budget/latency.InFlight
 	if r := p.retreat; r.to > 0 {
 		waited := float64(now.Sub(r.at)) / float64(p.patience)
 		flow = min(flow, r.to*(1+waited*waited/2))
@@ -192,8 +215,9 @@ func (p *pace) backOff(now time.Time, s sight, queued bool) {
 	if !again && !queued {
 		return
 	}
-	if queued && s.speed < p.gauge.speed()/2 && p.flow > 2*s.speed && s.copied > 0 {
-		p.gauge = saturated(s, worst) // the link has slowed down
+	outgrown := !p.held && s.speed < 0.8*s.limit
+	if queued && s.copied > 0 && p.flow > 2*s.speed && (outgrown || s.speed < p.gauge.speed()/2) {
+		p.gauge = saturated(s, worst) // the flow has outgrown the link, or that has slowed down
 	}
 	p.copies, p.perThread = max(min(p.copies, s.copies)/2, 1), max(min(p.perThread, s.sharing)/2, 1)
 	p.held = true
@@ -204,7 +228,7 @@ func (p *pace) backOff(now time.Time, s sight, queued bool) {
 	}
 	// The fetches explain it, so the flow follows from the time that they take.
 	p.duty = max(min(p.duty, firstDuty)-dutyStep, leastDuty)
-	p.flow = min(p.flowAt(p.duty, s), 2*p.flow)
+	p.flow = min(p.duty*p.gauge.capacity(), 2*p.flow)
 }
 
 // cut answers stalls that are too long or too few to be the fetches. The copy may still cause them, as by filling a

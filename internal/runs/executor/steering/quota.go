@@ -6,6 +6,10 @@ import "time"
 // is raised at once releases ten seconds' worth at the link's full speed, and one that is lowered at once stops the
 // copy for seconds. Either pattern then repeats. To get an even flow, the rate must be that mean itself.
 
+// A slow start holds that mean down, and each step by which it then rises is a burst. So a grant that is raised while
+// the window is young counts from headStart earlier, and only later are the steps limited.
+const young, headStart = 1450 * time.Millisecond, 500 * time.Millisecond
+
 // quota follows what one of a broker's rates has counted.
 type quota struct {
 	spans []span
@@ -13,6 +17,8 @@ type quota struct {
 	grant float64
 	// steady says that a copy was under way then, with enough left to use the grant.
 	steady bool
+	// withheld is the bytes of the grant that the last rate left out.
+	withheld float64
 }
 
 // span is the time between two observations.
@@ -26,9 +32,9 @@ type span struct {
 func (q *quota) add(from, to time.Time, copied, inSync float64, window time.Duration) {
 	s := span{from: from, to: to, meant: copied + inSync, counted: copied + inSync, copied: copied}
 	if q.steady {
-		s.meant = q.grant * to.Sub(from).Seconds()
+		s.meant = q.grant*to.Sub(from).Seconds() - q.withheld
 	}
-	if s.meant+s.counted > 0 {
+	if s.meant != 0 || s.counted > 0 {
 		q.spans = append(q.spans, s)
 	}
 	for len(q.spans) > 0 && to.Sub(q.spans[0].to) > max(window+time.Second, speedSpan) {
@@ -43,12 +49,16 @@ func (q *quota) setGrant(grant float64) {
 			q.spans[i].meant = q.spans[i].counted
 		}
 	}
-	q.grant = grant
+	if n := len(q.spans); n > 0 && grant > q.grant && q.steady && q.spans[n-1].to.Sub(q.spans[0].from) < young {
+		q.spans[n-1].meant += headStart.Seconds() * (grant - q.grant)
+	}
+	q.grant, q.withheld = grant, 0
 }
 
 // rate returns the mean that lets the grant pass until some time ahead. A leader's window is always full, since
 // every fetch counts in it, if only as nothing. A follower's begins with its first throttled fetch.
-func (q *quota) rate(now time.Time, ahead, window time.Duration, full bool) float64 {
+// It releases at most step bytes at once, beyond what the current rate does or what has passed already.
+func (q *quota) rate(now time.Time, ahead, window time.Duration, full bool, current, step float64) float64 {
 	end := now.Add(ahead)
 	start := end.Add(-window)
 	if !full && len(q.spans) == 0 {
@@ -57,7 +67,14 @@ func (q *quota) rate(now time.Time, ahead, window time.Duration, full bool) floa
 		start = q.spans[0].from
 	}
 	bytes := q.grant*ahead.Seconds() + q.sum(start, func(s span) float64 { return s.meant })
-	return bytes / max(end.Sub(start), time.Second).Seconds()
+	seconds := max(end.Sub(start), time.Second).Seconds()
+	if seconds > young.Seconds() {
+		counted := func(s span) float64 { return s.counted }
+		mean := func(over time.Duration) float64 { return q.sum(now.Add(-over), counted) / over.Seconds() }
+		passed := min(mean(window-time.Second/2), mean(window+time.Second/2))
+		q.withheld = max(bytes-max(current, passed)*seconds-step, 0)
+	}
+	return (bytes - q.withheld) / seconds
 }
 
 // speedSpan is long enough for a few fetches on a slow link.
@@ -70,6 +87,13 @@ func (q *quota) speed(now time.Time) float64 {
 	}
 	over := min(speedSpan, max(now.Sub(q.spans[0].from), trial))
 	return q.sum(now.Add(-over), func(s span) float64 { return s.copied }) / over.Seconds()
+}
+
+func (q *quota) lastCopied() float64 {
+	if len(q.spans) == 0 {
+		return 0
+	}
+	return q.spans[len(q.spans)-1].copied
 }
 
 // burst is speed over a time in which a flow that has just been raised already shows.

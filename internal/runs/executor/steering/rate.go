@@ -11,9 +11,14 @@ import (
 )
 
 const (
-	// The receivers' rates set the flow, more evenly than a sender's can. That has some slack, as a backstop.
-	senderSlack = 1.1
-	senderAhead = 3 * Look
+	// One end's rate sets the flow: where it can, the receiver's, which is more even. The other is a backstop, which
+	// is written again only when it is off by backstopDrift of its flow.
+	backstopSlack                = 1.15
+	backstopAhead, backstopDrift = 1400 * time.Millisecond, 600 * time.Millisecond
+	// A rise of the rate may take this part of the pause between two rounds.
+	stepPart = 0.75
+	// stalledAfter is longer than a copy takes to begin.
+	stalledAfter = 1300 * time.Millisecond
 	// nearRate is the share by which a rate may be off. The broker multiplies that by its window.
 	nearRate = 0.005
 )
@@ -29,35 +34,76 @@ func (h *Helm) Rate(k knob, traffic, current, most int64) int64 {
 	if len(copies) == 0 {
 		return most // it only stands by, in case leadership moves
 	}
-	flow, ahead := min(s.flowNow(), beyondLimit*float64(most)), Look
-	switch k.Side {
-	case throttle.Leader:
-		flow, ahead = senderSlack*flow, senderAhead
-	case throttle.Follower:
-		senders := lists.Map(copies, func(replica progress.Copy) int32 { return replica.From })
-		flow = min(flow, h.inflow(s, lists.Distinct(senders)))
+	flow, backstop := h.flowOf(k, copies)
+	flow, ahead := min(flow, beyondLimit*float64(most)), Look
+	if backstop {
+		flow, ahead = backstopSlack*flow, backstopAhead
 	}
-	untilNextLook := min(flow, 2*s.speed(h.now)) * Look.Seconds()
+	untilNextLook := min(flow*Look.Seconds(), 2*s.lastCopied())
 	for _, replica := range copies {
 		s.inSync = max(s.inSync-float64(h.c.Partition(replica.TopicPartition).BytesInPerSec), 0)
 		s.steady = s.steady || (flow > 0 && replica.CopiedBytes > 0 && float64(replica.Left()) > untilNextLook)
 	}
+	// The mean only nears the broker's, so copies that stand still would do so until its window is empty.
+	s.steady = s.steady || (flow > 0 && (backstop || h.now.Sub(s.moved) > stalledAfter))
 	s.setGrant(float64(traffic) + flow)
 	// Should the run be killed now, its copies must still end. In a pause that is all, since the mean would stop them
 	// only as well as the broker's window is guessed.
 	rate := float64(traffic) + floorOf(float64(most-traffic), false)
 	if flow > 0 {
-		rate = max(rate, s.rate(h.now, ahead, h.window(k), k.Side == throttle.Leader))
+		step := math.Inf(1)
+		if !backstop && k.Side == throttle.Follower {
+			step = h.mostStep(k.Broker, float64(current))
+		}
+		rate = max(rate, s.rate(h.now, ahead, h.window(k), k.Side == throttle.Leader, float64(current), step))
 	}
 	if rate+1000 >= float64(most) {
 		return most
 	}
-	// Each change is a record in the cluster's metadata, and a notice that every ZooKeeper broker reads.
-	if math.Abs(rate-float64(current)) < max(nearRate*rate, 1000) {
+	// Each change is a record in the cluster's metadata, and has the broker log its whole configuration.
+	near := max(nearRate*rate, 1000)
+	if backstop && Lowered(current) {
+		near = max(near, flow*backstopDrift.Seconds()/h.window(k).Seconds())
+	}
+	if math.Abs(rate-float64(current)) < near && s.withheld == 0 {
 		return current
 	}
 	s.changed = h.now
 	return int64(rate)/1000*1000 + lastDigits
+}
+
+// mostStep returns the bytes that a rise of a receiver's rate may release, so that its rounds keep their pauses.
+func (h *Helm) mostStep(receiver int32, rate float64) (step float64) {
+	const leastIdle = 0.3
+	for _, id := range h.sendersOf(receiver) {
+		s := h.sender(id)
+		if s.round == 0 {
+			return math.Inf(1)
+		}
+		step += stepPart * s.round * max(1-rate/s.gauge.capacity(), leastIdle)
+	}
+	return step
+}
+
+// flowOf returns the flow of a side with these copies, and whether the rates at their other ends keep to it.
+func (h *Helm) flowOf(k knob, copies []progress.Copy) (flow float64, backstop bool) {
+	flow = h.side(k).flowNow()
+	switch k.Side {
+	case throttle.Follower:
+		flow, _ = h.inflow(k.Broker)
+		return flow, h.leftToSenders(k.Broker)
+	case throttle.Leader:
+		receivers := lists.Distinct(lists.Map(copies, func(replica progress.Copy) int32 { return replica.To }))
+		if !slices.ContainsFunc(receivers, h.leftToSenders) {
+			return flow, true
+		}
+		taken := lists.Sum(receivers, func(id int32) float64 {
+			takes, offered := h.inflow(id)
+			return takes / max(offered, 1)
+		})
+		return flow * taken / float64(len(receivers)), false
+	}
+	return flow, false
 }
 
 // lastDigits end every rate that is lowered for the latency. Such a rate fits only its moment, so another process,

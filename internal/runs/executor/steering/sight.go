@@ -24,6 +24,8 @@ type sight struct {
 	copies, sharing int
 	// joins says that a copy with live writes is about to join the ISR.
 	joins bool
+	// stallsMost says that a copy is on a thread with a good part of its sender's writes.
+	stallsMost bool
 	// repairs says that a copy is of an under-replicated partition.
 	repairs bool
 	// excused says that its writes wait for a receiver that other senders keep busy.
@@ -60,6 +62,7 @@ func (h *Helm) sights(before []progress.Copy) map[knob]sight {
 			if to := h.sides[knob{Broker: replica.To, Side: throttle.Follower}]; to != nil && k.Side == throttle.Leader {
 				s.excused = s.excused || (to.narrow && to.senders > 1)
 			}
+			s.stallsMost = s.stallsMost || (fetched && 4*h.writes[thread] > h.mostWrites[replica.From])
 			s.repairs = s.repairs || p.UnderReplicated()
 			if side := h.sides[k]; side != nil && fetched && k.Side == throttle.Leader && p.BytesInPerSec > 0 {
 				s.joins = s.joins || float64(replica.Left()) < side.speed(h.now)*joinsWithin.Seconds()

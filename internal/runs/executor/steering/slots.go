@@ -21,6 +21,8 @@ type Slots struct {
 // load is what some copies put into one round of fetches, and what they have left in all.
 type load struct {
 	round, left float64
+	// staying counts those that have more than their last fetches left.
+	staying int
 	// turnsLive says that one of them has live writes, which its thread goes on fetching once it is in sync.
 	turnsLive bool
 	// paced says that one of them is slowed for its sender's writes.
@@ -44,7 +46,10 @@ func (s *Slots) Reserve(copies []progress.Copy) {
 		live, sender := s.helm.c.Partition(replica.TopicPartition).BytesInPerSec > 0, s.helm.side(replica.Knobs()[0])
 		paced := sender.paced || (live && !sender.proven && sender.slowLink)
 		add := func(l load, round float64) load {
-			return load{l.round + round, l.left + left, l.turnsLive || live, l.paced || paced}
+			if left > 2*fetch {
+				l.staying++
+			}
+			return load{l.round + round, l.left + left, l.staying, l.turnsLive || live, l.paced || paced}
 		}
 		place := min(left, fetch)
 		if s.ridesAlong(replica) {
@@ -89,7 +94,7 @@ func (s *Slots) Admit(copies []progress.Copy) bool {
 		fetch := h.fetchBytes(replica.To)
 		// While a receiver has other senders, a pause of one is no pause of its quota.
 		handOver := h.handOver.Seconds()
-		if h.side(knob{Broker: replica.To, Side: throttle.Follower}).isSpread() {
+		if h.receiver(replica.To).isSpread() {
 			handOver = 0
 		}
 		fits := func(l load, most int, at *side) bool {
@@ -107,7 +112,7 @@ func (s *Slots) Admit(copies []progress.Copy) bool {
 			}
 		}
 		if thread, fetched := h.threadOf(replica); fetched && (h.writes[thread] > 0 || s.threads[thread].turnsLive) {
-			sender := h.side(knob{Broker: replica.From, Side: throttle.Leader})
+			sender := h.sender(replica.From)
 			if !fits(s.threads[thread], sender.perThread, sender) {
 				return false
 			}
@@ -116,12 +121,11 @@ func (s *Slots) Admit(copies []progress.Copy) bool {
 	return true
 }
 
-// ridesAlong reports whether a copy would be the second on a thread with no live writes. That takes no place of its
-// own: no write waits for the two, and when one has joined the ISR, the other has less to copy in front of its writes.
+// ridesAlong reports whether a copy would fill up its thread's round. That takes no place of its own.
 func (s *Slots) ridesAlong(replica progress.Copy) bool {
 	thread, fetched := s.helm.threadOf(replica)
-	l, fetch := s.threads[thread], s.helm.fetchBytes(replica.To)
-	return fetched && s.helm.writes[thread] == 0 && l.turnsLive && l.round <= fetch && l.left > 4*fetch
+	staying := s.threads[thread].staying
+	return fetched && staying > 0 && staying < s.helm.sender(replica.From).together
 }
 
 // Rank is low for copies that should go first: those on threads with no live writes, and then those that follow on

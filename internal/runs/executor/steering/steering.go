@@ -4,16 +4,17 @@
 // Fewer copies at once make each such stall shorter, and a lower flow leaves pauses between them. Each side of each
 // broker has a pace of its own for both:
 //
-//   - Where there are live writes, it starts with one copy of two fetches a second, and may quadruple every trial.
-//   - Where each fetch keeps writes waiting, it copies for about two thirds of the time, so that producers can empty
-//     their queues in between.
+//   - Where there are live writes, it starts with one copy of four fetches a second, and may quadruple at every look.
+//   - Where each fetch keeps writes waiting, it copies for about three fifths of the time, so that producers can empty
+//     their queues in between. If fetches are short, up to three copies share a thread, which makes the pauses longer.
 //   - Once the rate is at its limit and writes are well, it doubles the copies at once. A fetcher thread with live
-//     partitions is counted apart, and threads with none go first, with two copies each.
+//     partitions is counted apart, and threads with none go first.
 //   - When writes take too long, it halves the copies at once and lowers the rate.
 //   - If that does not help, it stops copying for two seconds, and goes back to its earlier rate if writes are as slow.
 package steering
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -28,7 +29,7 @@ const (
 	// Look is the time between observations while a rate is changing, or a copy is about to end.
 	Look = 250 * time.Millisecond
 	// startFetches is the first flow, in fetches a second.
-	startFetches = 2
+	startFetches = 4
 	// joinsWithin is how long before its end a copy is taken to be about to join the ISR.
 	joinsWithin = time.Second
 	// A flow may rise to this many times the limit, at which it has no effect.
@@ -49,9 +50,11 @@ type Helm struct {
 	calm   latency.Reading
 	sides  map[knob]*side
 	copies []progress.Copy
-	// writes has the live bytes per second that each thread fetches for replicas in sync.
-	writes map[cluster.Fetcher]int64
-	live   map[int32]bool
+	// writes has the live bytes per second that each thread fetches for replicas in sync, and mostWrites those of
+	// each leader's busiest thread.
+	writes     map[cluster.Fetcher]int64
+	mostWrites map[int32]int64
+	live       map[int32]bool
 
 	// handOver is how long a copy takes to begin. awaited, unless nil, is one that is being timed since started.
 	handOver time.Duration
@@ -72,6 +75,8 @@ type side struct {
 	// rated says that the last step set its rate by the flow, and changed is when that rate last had to change.
 	rated   bool
 	changed time.Time
+	// moved is when it last copied something, or had nothing to copy.
+	moved time.Time
 }
 
 // flowNow is 0 during a pause.
@@ -79,7 +84,7 @@ func (s *side) flowNow() float64 {
 	if s.baseline.pausing {
 		return 0
 	}
-	return s.flow
+	return min(s.flow, cmp.Or(s.ceiling, s.flow))
 }
 
 // New returns a Helm that lets a run add so much to the time that a write takes.
@@ -106,7 +111,10 @@ func (h *Helm) Steer(now time.Time, c *cluster.Cluster, r latency.Reading, limit
 		seen := sights[k]
 		if !last.IsZero() && now.After(last) {
 			seen.span = now.Sub(last)
-			s.add(last, now, seen.copied, s.inSync*now.Sub(last).Seconds(), h.window(k))
+			s.add(last, now, seen.copied, s.inSync*seen.span.Seconds(), h.window(k))
+		}
+		if seen.copied > 0 || seen.copies == 0 {
+			s.moved = now
 		}
 		seen.fixed = !s.rated
 		s.steady, s.inSync, s.rated = false, 0, false
@@ -116,6 +124,7 @@ func (h *Helm) Steer(now time.Time, c *cluster.Cluster, r latency.Reading, limit
 		seen.floor = floorOf(seen.limit, seen.repairs)
 		s.steer(now, seen)
 	}
+	h.surveyIntakes()
 	if len(before) > 0 {
 		h.note(last, r)
 	}
@@ -137,7 +146,7 @@ func inFlight(c *cluster.Cluster) []progress.Copy {
 }
 
 func (h *Helm) surveyWrites() {
-	h.writes, h.live = map[cluster.Fetcher]int64{}, map[int32]bool{}
+	h.writes, h.mostWrites, h.live = map[cluster.Fetcher]int64{}, map[int32]int64{}, map[int32]bool{}
 	for i := range h.c.Partitions {
 		p := &h.c.Partitions[i]
 		if p.BytesInPerSec == 0 || cluster.IsOwnTopic(p.Topic) {
@@ -146,7 +155,9 @@ func (h *Helm) surveyWrites() {
 		for _, broker := range p.ISR {
 			h.live[broker] = true
 			if broker != p.Leader {
-				h.writes[h.c.FetcherOf(p, broker)] += p.BytesInPerSec
+				thread := h.c.FetcherOf(p, broker)
+				h.writes[thread] += p.BytesInPerSec
+				h.mostWrites[p.Leader] = max(h.mostWrites[p.Leader], h.writes[thread])
 			}
 		}
 	}
@@ -167,7 +178,8 @@ func (h *Helm) side(k knob) *side {
 	if s := h.sides[k]; s != nil {
 		return s
 	}
-	s := &side{pace: pace{flow: 1e15, copies: unlimited, perThread: 1, duty: firstDuty, since: h.now}, changed: h.now}
+	s := &side{pace: pace{flow: 1e15, copies: unlimited, perThread: 1, duty: firstDuty, since: h.now}}
+	s.changed, s.moved = h.now, h.now
 	if h.live[k.Broker] {
 		s.flow, s.copies, s.paced = startFetches*h.fetchBytes(k.Broker), 1, true
 	}
@@ -178,14 +190,15 @@ func (h *Helm) side(k knob) *side {
 
 // learnFromOthers lets a side that has yet to copy begin at half of what the slowest of its kind has come to.
 func (h *Helm) learnFromOthers(k knob) {
-	s, slowest, fastest := h.side(k), math.Inf(1), 0.0
+	s, slowest, fastest, together := h.side(k), math.Inf(1), 0.0, 2
 	for other, known := range h.sides {
 		if other.Side == k.Side && known.gauge.bytes > 0 {
 			slowest, fastest = min(slowest, known.flow, known.gauge.capacity()), max(fastest, known.fastest)
+			together = min(together, known.together)
 		}
 	}
 	if s.gauge.bytes == 0 && !s.proven && !math.IsInf(slowest, 1) {
-		s.flow, s.fastest = max(s.flow, slowest/2), max(s.fastest, fastest)
+		s.flow, s.fastest, s.together = max(s.flow, slowest/2), max(s.fastest, fastest), together
 	}
 }
 
