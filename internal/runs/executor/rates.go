@@ -170,6 +170,8 @@ func (s *pilot) govern(c *cluster.Cluster, draft *throttle.Draft, inUse map[knob
 			rate = s.run.Settings.CopyRate()
 		case shared:
 			rate = current
+		case draft.Standing(k.Broker, k.Side):
+			continue
 		default:
 			rate = s.autoRate(k, traffic[k.Side][k.Broker], current)
 		}

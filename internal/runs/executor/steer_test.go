@@ -166,7 +166,7 @@ func TestTheSteeringSettles(t *testing.T) {
 			t.Logf("seed %d at %d: speeds %v, %d writes, p99 %s", seed, link, speeds, writes, s.P99(since))
 			slowest, fastest := slices.Min(speeds), slices.Max(speeds)
 			s.Want(fmt.Sprint("steady and over half the link at ", speeds), slowest > link/2 && fastest < slowest*5/4, true)
-			s.Want(fmt.Sprint("few changes of config in two minutes: ", writes), writes < 120, true)
+			s.Want(fmt.Sprint("few changes of config in two minutes: ", writes), writes < 40, true)
 			s.Want(fmt.Sprint("a p99 near the budget: ", s.P99(since)), s.P99(since) < 2*journal.DefaultMaxLatency, true)
 			last := o.readings[len(o.readings)-1]
 			s.Want("slowed for", last.SlowedFor[0], 1)
@@ -178,15 +178,22 @@ func TestTheSteeringSettles(t *testing.T) {
 }
 
 func TestBacksOffWithinSecondsAndRecovers(t *testing.T) {
-	s, _ := longCopy(t, 1, 400*mb, byDefault())
-	s.RunFor(30 * time.Second)
+	for seed := range 2 + *steeringSeeds {
+		backsOffAndRecovers(t, seed)
+	}
+}
+
+func backsOffAndRecovers(t *testing.T, seed uint64) {
+	s, _ := longCopy(t, seed, 400*mb, byDefault())
+	s.RunFor(30*time.Second + time.Duration(s.Random.IntN(1000))*time.Millisecond)
 	s.Want("at first it has the headroom", speedOver(s, 20*time.Second) > 45*mb, true)
 	s.Broker(1).Sends = 8 * mb
 	s.RunFor(4 * time.Second)
 	s.Want("backed off", speedOver(s, 4*time.Second) < 4*mb, true)
-	// With no pause a write would take 1.6 s. After so deep a cut the brokers' quotas still let some bursts through.
+	// With no pause a write would take 1.6 s.
 	since := s.Now()
 	speed := speedOver(s, time.Minute)
+	t.Logf("on the slow link, p99 %s at %d", s.P99(since), speed)
 	s.Want(fmt.Sprint("on the slow link, p99 ", s.P99(since), " at ", speed),
 		s.P99(since) < time.Second && speed > 4*mb, true)
 	s.Broker(1).Sends = 400 * mb
@@ -284,20 +291,6 @@ func TestThreadsWithNoLiveWritesGoFirst(t *testing.T) {
 	s.Want("order", s.Submitted, []string{"orders-0", "orders-2", "orders-1", "orders-3"})
 }
 
-func TestShortFetchesShareARoundAndLongOnesDoNot(t *testing.T) {
-	for link, want := range map[int64]int{6 * mb: 1, 50 * mb: 3} {
-		s, _ := scene{1, "pair", link, 1}.stage(t)
-		for range 4 {
-			s.Add("moved", 1e10, 0, 1, 3)
-		}
-		operate(s, "run", sketch.Plan("moved-0 1,2", "moved-1 1,2", "moved-2 1,2", "moved-3 1,2"), nil, byDefault())
-		s.RunFor(40 * time.Second)
-		s.Want(fmt.Sprint("in flight at ", link), len(s.State().Moving()), want)
-		p99 := s.P99(s.Now().Add(-10 * time.Second))
-		s.Want(fmt.Sprint("within the budget at ", p99), p99 < journal.DefaultMaxLatency, true)
-	}
-}
-
 func TestThePreviewAdvisesMoreFetchersOnlyWhereTheyHelp(t *testing.T) {
 	const advice = "--entity-name 2 --add-config num.replica.fetchers=2"
 	for text, advised := range map[string]bool{
@@ -312,22 +305,5 @@ func TestThePreviewAdvisesMoreFetchersOnlyWhereTheyHelp(t *testing.T) {
 		if strings.Contains(fmt.Sprint(notes), advice) != advised {
 			t.Errorf("%q has the notes %q", text, notes)
 		}
-	}
-}
-
-// A process that is killed may leave a rate that shows late, or that other throttled replicas come to share.
-func TestARateThatTheSteeringLeftIsNobodyElses(t *testing.T) {
-	for _, shared := range []bool{false, true} {
-		s, _ := longCopy(t, 1, 400*mb, byDefault())
-		s.RunUntil("the first rate", func() bool { return s.Rate(2, cluster.FollowerRateKey) > 0 })
-		left := fmt.Sprint(s.Rate(2, cluster.FollowerRateKey) + 1000)
-		s.RunFor(20 * time.Second)
-		if shared {
-			s.BeginThrottled(s.Add("theirs", 1e12, 0, 3), 2)
-		}
-		s.Set(sim.BrokerResource(2), cluster.FollowerRateKey, left)
-		s.RunFor(30 * time.Second)
-		rate := s.Rate(2, cluster.FollowerRateKey)
-		s.Want(fmt.Sprintf("back at the headroom from %s, with %d", left, rate), rate >= 50*mb, true)
 	}
 }

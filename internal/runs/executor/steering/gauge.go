@@ -30,9 +30,6 @@ type gauge struct {
 }
 
 func (g *gauge) add(s sight, baseline latency.Times) {
-	if s.stallsMost && !g.stallsMost {
-		*g = gauge{} // what it has seen would promise too much
-	}
 	seconds := s.span.Seconds()
 	fade, rounds := math.Exp(-seconds/gaugeMemory.Seconds()), s.copied/s.round()
 	stalled := beyond(s.times.Stalled, baseline.Stalled)
@@ -74,6 +71,9 @@ func (g *gauge) roundTime() time.Duration {
 
 func (g *gauge) speed() float64 { return g.bytes / max(g.seconds, trial.Seconds()) }
 
+// seldomStalls is false on a full link, even where the producers' queues stay short.
+func (g *gauge) seldomStalls() bool { return g.stalled < g.seconds/8 }
+
 // neverRests reports whether some write has been waiting all the time, or for much longer than the rounds explain.
 func (g *gauge) neverRests() bool {
 	explained := max(1.3*g.busy(), 1.6*g.stalled, 0.7*g.seconds) // a queue takes a while to empty after a long stall
@@ -81,9 +81,9 @@ func (g *gauge) neverRests() bool {
 }
 
 // saturated is a gauge that has seen one second of rounds with no pause.
-func saturated(s sight, longest time.Duration) gauge {
+func saturated(s sight, speed float64, longest time.Duration) gauge {
 	return gauge{
-		bytes: s.speed, rounds: s.speed / s.round(), seconds: 1, pending: 1, stalled: 1, longest: longest.Seconds(),
+		bytes: speed, rounds: speed / s.round(), seconds: 1, pending: 1, stalled: 1, longest: longest.Seconds(),
 		stallsMost: s.stallsMost,
 	}
 }

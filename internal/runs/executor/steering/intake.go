@@ -2,6 +2,7 @@ package steering
 
 import (
 	"slices"
+	"time"
 
 	"kafka/internal/lists"
 	"kafka/internal/runs/progress"
@@ -34,13 +35,9 @@ func (in intake) mostPacedSenders() int {
 func (h *Helm) sender(id int32) *side   { return h.side(knob{Broker: id, Side: throttle.Leader}) }
 func (h *Helm) receiver(id int32) *side { return h.side(knob{Broker: id, Side: throttle.Follower}) }
 
-func (h *Helm) sendersOf(receiver int32) (senders []int32) {
-	for _, replica := range h.copies {
-		if replica.To == receiver && !replica.BetweenDirs {
-			senders = append(senders, replica.From)
-		}
-	}
-	return lists.Distinct(senders)
+func (h *Helm) sendersOf(receiver int32) []int32 {
+	copies := h.receiver(receiver).inFlight
+	return lists.Distinct(lists.Map(copies, func(replica progress.Copy) int32 { return replica.From }))
 }
 
 // surveyIntakes lets each receiver learn from the paces of its senders.
@@ -60,7 +57,7 @@ func (s *side) learnFrom(senders []*side) {
 		if from.proven && !from.paced {
 			s.alone = max(s.alone, from.flow) // writes have shared its thread at the full rate
 		} else if from.held && from.gauge.rounds > 3 {
-			held, s.each = append(held, min(from.flow, firstDuty*from.gauge.capacity())), from.together
+			held, s.each = append(held, min(from.flow, duty*from.gauge.capacity())), from.together
 		}
 	}
 	s.senders = len(senders)
@@ -70,7 +67,7 @@ func (s *side) learnFrom(senders []*side) {
 		s.alone = max(s.alone, slices.Min(held))
 	}
 	if len(senders) > 1 && !s.narrow && s.held && s.gauge.rounds > 5 &&
-		firstDuty*s.gauge.capacity() < 1.2*s.alone {
+		duty*s.gauge.capacity() < 1.2*s.alone {
 		s.narrow = true
 		for _, from := range senders { // what they have learnt is of each other
 			from.flow, from.gauge, from.retreat = max(from.flow, s.alone), gauge{}, retreat{}
@@ -83,7 +80,7 @@ func (h *Helm) inflow(id int32) (flow, offered float64) {
 	receiver, senders, slow := h.receiver(id), h.sendersOf(id), false
 	for _, from := range senders {
 		s := h.sender(from)
-		offered += s.flowNow() / float64(max(h.receiversOf(from), 1))
+		offered += s.flowNow() / float64(1+h.otherReceivers(from, id))
 		slow = slow || s.paced || (!s.proven && s.slowLink)
 	}
 	flow = min(offered, receiver.flowNow())
@@ -93,25 +90,26 @@ func (h *Helm) inflow(id int32) (flow, offered float64) {
 	return flow, offered
 }
 
-// leftToSenders reports whether the senders' rates must set a receiver's flow. A thread with only copies sleeps for
-// replica.fetch.backoff.ms when its own broker's rate stops it, and then catches up in one burst.
-func (h *Helm) leftToSenders(receiver int32) bool {
-	return slices.ContainsFunc(h.copies, func(replica progress.Copy) bool {
-		if replica.To != receiver {
-			return false
-		}
-		thread, fetched := h.threadOf(replica)
-		return fetched && h.writes[thread] == 0
+// leftToSenders reports whether the senders' rates must set a receiver's flow: if its own is fixed, or if it has a
+// thread with only copies. That sleeps for replica.fetch.backoff.ms when its own broker's rate stops it, and then
+// catches up in one burst.
+func (h *Helm) leftToSenders(id int32) bool {
+	receiver := h.receiver(id)
+	return receiver.fixed || slices.ContainsFunc(receiver.inFlight, func(replica progress.Copy) bool {
+		thread, _ := h.threadOf(replica)
+		return h.writes[thread] == 0 && !h.sender(replica.From).fixed
 	})
 }
 
-// receiversOf counts the brokers to which a sender has more than a last fetch to send.
-func (h *Helm) receiversOf(sender int32) int {
-	receivers := map[int32]bool{}
-	for _, replica := range h.copies {
-		if replica.From == sender && !replica.BetweenDirs && float64(replica.Left()) > h.fetchBytes(replica.To) {
-			receivers[replica.To] = true
+// otherReceivers counts the brokers but one to which a sender has more than its last moment to send.
+func (h *Helm) otherReceivers(from, but int32) int {
+	const lastMoment = 400 * time.Millisecond
+	sender, others := h.sender(from), map[int32]bool{}
+	for _, replica := range sender.inFlight {
+		last := max(h.fetchBytes(replica.To), sender.flow*lastMoment.Seconds())
+		if replica.To != but && float64(replica.Left()) > last {
+			others[replica.To] = true
 		}
 	}
-	return len(receivers)
+	return len(others)
 }

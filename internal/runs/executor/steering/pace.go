@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"kafka/internal/load/latency"
+	"kafka/internal/runs/progress"
 )
 
 const (
@@ -12,14 +13,19 @@ const (
 	trial      = 500 * time.Millisecond
 	blindTrial = 2 * time.Second
 	mostGrowth = 4
-	// Duty is the share of the time for which a copy keeps writes waiting. In the rest, producers empty their queues.
-	// Under the least, stalls would only be rarer, and no shorter. At the full one, the queues stay.
-	leastDuty, firstDuty, mostDuty, fullDuty = 0.58, 0.6, 0.67, 0.77
-	// It gains dutyCreep in a second in which writes use none of the budget, and loses dutyStep when they are hurt.
-	dutyCreep, dutyStep = 0.002, 0.01
-	// A producer needs leastPause between two rounds to empty its queue. A round is filled with up to mostTogether
-	// copies until it takes fullRound, which leaves twice that.
-	leastPause, fullRound, mostTogether = 15 * time.Millisecond, 60 * time.Millisecond, 3
+	// duty is the share of the time for which a copy keeps writes waiting. In the rest, producers empty their queues.
+	// At the full one, the queues stay.
+	duty, fullDuty = 0.64, 0.8
+	// The start of a copy stalls writes too, so that short fetches seem longer by up to earlyBias in its first seconds.
+	earlyBias, early = 0.4, 4 * time.Second
+	// A flow is left alone unless writes allow more than the first of these parts of it, or less than the second.
+	// Each change makes it uneven for longer than a quota's window.
+	worthRaising, worthLowering = 1.15, 0.75
+	// A round is filled with up to mostTogether copies until it takes roundPart of the budget. The longer the rounds,
+	// the longer the pauses, of which a producer needs leastPause to empty its queue.
+	mostTogether, roundPart, leastPause = 5, 0.6, 15 * time.Millisecond
+	// settling is how long after the end of a move its partition may stall writes, whatever the flow.
+	settling = 2 * time.Second
 	// pileUp is how many rounds a write takes behind a copy that never pauses: two for each request of its producer.
 	pileUp = 2 * (latency.InFlight + 1)
 	cutTo  = 0.7
@@ -51,7 +57,9 @@ type pace struct {
 
 	baseline baseline
 	gauge    gauge
-	duty     float64
+	// age is the time for which it has been watched since it first copied, and ended when a live partition's move did.
+	age   time.Duration
+	ended time.Time
 	// proven is set once writes have shared a thread with a copy. Until then, all that is known is its fastest
 	// speed, and whether that is so low that they would pile up behind it.
 	proven, slowLink bool
@@ -79,6 +87,9 @@ type retreat struct {
 
 // steer adjusts the pace to one more observation.
 func (p *pace) steer(now time.Time, s sight) {
+	if s.ended {
+		p.ended = now
+	}
 	switch {
 	case p.baseline.pausing:
 		if p.baseline.watch(now, s) {
@@ -86,6 +97,8 @@ func (p *pace) steer(now time.Time, s sight) {
 			p.giveUp()
 		}
 		p.restart(now)
+	case now.Sub(p.ended) < settling && s.times.Worst > p.gauge.roundTime()*3/2+100*time.Millisecond:
+		p.restart(now.Add(trial))
 	case (s.copies == 0 && s.copied == 0) || s.excused:
 		p.restart(now)
 	default:
@@ -99,21 +112,23 @@ func (p *pace) steer(now time.Time, s sight) {
 	p.paced = p.flow < s.limit
 }
 
-// sizeRounds keeps pauses long enough where fetches are short. At one flow, three copies take turns with writes a third
-// as often as one does, and so pause for three times as long.
+// sizeRounds keeps pauses long enough where fetches are short. At one flow, five copies take turns with writes a fifth
+// as often as one does, and so pause for five times as long.
 func (p *pace) sizeRounds(s sight) {
 	if p.round, p.ceiling = 0, 0; p.gauge.bytes < 3*s.fetch {
 		return
 	}
 	fetchTime := s.fetch / p.gauge.capacity()
 	if p.together = 1; !s.fixed {
-		p.together = min(int(math.Ceil(min(fullRound, s.budget/4).Seconds()/fetchTime)), mostTogether)
+		p.together = min(max(int(math.Round(roundPart*s.budget.Seconds()/fetchTime)), 1), mostTogether)
+	}
+	if !p.proven || !p.gauge.stallsMost {
+		p.together = min(p.together, 2) // the few writes that share the thread tell too little of its rounds
 	}
 	switch {
 	case !p.proven:
-		p.together = min(p.together, 2) // writes may wait much longer once they share the thread
-	case 2*pileUp*fetchTime <= s.budget.Seconds():
-		p.together = 1 // it would do no harm even with no pause
+	case s.isHarmless(progress.Seconds(fetchTime)):
+		p.together = 1
 	case s.sharing > 0 && p.held && p.flow > s.floor:
 		if p.round = s.round(); s.sharing < p.together {
 			p.ceiling = max(p.round/(float64(s.sharing)*fetchTime+leastPause.Seconds()), s.floor)
@@ -126,16 +141,24 @@ func (p *pace) restart(since time.Time) {
 }
 
 func (p *pace) measure(now time.Time, s sight) {
+	if p.age > 0 || s.copied > 0 {
+		p.age += s.span
+	}
 	p.fastest = max(p.fastest, s.speed, s.burst)
 	p.slowLink = p.fastest < s.limit && 2*pileUp*s.fetch > p.fastest*s.budget.Seconds()
-	// A flow that rose while no write waited behind it, as before a new broker joins its first ISR, has reached what
+	moreWait := (s.sharing > 0 && !p.proven) || (s.stallsMost && !p.gauge.stallsMost)
+	// A flow that rose while few writes waited behind it, as before a new broker joins its first ISR, has reached what
 	// its link carries.
-	if !p.proven && (s.joins || s.sharing > 0) && p.slowLink && p.gauge.rounds > 2 && !p.held {
-		p.flow, p.copies, p.held = min(p.flow, p.duty*p.fastest), 1, true
+	atLink := (moreWait || (s.joins && !p.proven)) && p.slowLink && p.gauge.rounds > 2 && !p.held
+	if moreWait {
+		p.proven, p.gauge = p.proven || s.sharing > 0, gauge{stallsMost: s.stallsMost} // it would promise too much
+	}
+	if atLink {
+		p.flow, p.copies, p.perThread, p.held = min(p.flow, duty*p.fastest), 1, 1, true
 		p.restart(now.Add(trial))
 	}
-	if !p.proven && s.sharing > 0 {
-		p.proven, p.gauge = true, gauge{}
+	if atLink && moreWait {
+		p.gauge = saturated(s, p.fastest, progress.Seconds(s.round()/p.fastest))
 	}
 	if s.known && s.copied == 0 {
 		p.baseline.lower(s.times)
@@ -177,32 +200,38 @@ func (p *pace) leavesNoPause(s sight) bool {
 		min(p.flow, s.speed) > fullDuty*p.gauge.capacity()
 }
 
+// allowed is the flow that leaves writes their pauses.
+func (p *pace) allowed(s sight) float64 {
+	capacity := p.gauge.capacity()
+	if 3*s.fetch < capacity*s.budget.Seconds() {
+		capacity *= 1 + earlyBias*max(1-p.age.Seconds()/early.Seconds(), 0)
+	}
+	return duty * capacity
+}
+
 func (p *pace) speedUp(now time.Time, s sight) {
-	tried, added := now.Sub(p.since), p.seen.Queued-p.baseline.Queued
-	if p.flow >= s.limit && added <= s.budget/4 {
+	if p.flow >= s.limit && p.seen.Queued-p.baseline.Queued <= s.budget/4 && p.gauge.seldomStalls() {
 		p.copies = min(2*p.copies, unlimited)
 		if s.sharing > 0 {
 			p.perThread = min(2*p.perThread, unlimited)
 		}
 	}
-	unused := min(max(1-float64(added)/float64(s.budget), 0), 1)
-	p.duty = min(p.duty+dutyCreep*tried.Seconds()*unused, mostDuty)
-	flow := p.duty * p.gauge.capacity()
-	if !p.known || 2*pileUp*p.gauge.roundTime() <= s.budget {
-		flow = mostGrowth * p.flow // it would do no harm even with no pause
+	flow := p.allowed(s)
+	if !p.known || s.isHarmless(p.gauge.roundTime()) {
+		flow = mostGrowth * p.flow
 	}
-	// A rate that is left alone needs no writing. One that rose on too little evidence comes down before it hurts.
-	overshot := flow < 0.85*p.flow && p.gauge.roundTime() > s.budget/latency.InFlight
+	// A flow that rose on too little evidence comes down before it hurts.
+	overshot := flow < worthLowering*p.flow && p.gauge.roundTime() > s.budget/latency.InFlight
 	if r := p.retreat; r.to > 0 {
 		waited := float64(now.Sub(r.at)) / float64(p.patience)
 		flow = min(flow, r.to*(1+waited*waited/2))
 	}
-	p.held = flow < 1.1*p.flow && p.flow < s.limit
-	if flow > 1.05*p.flow || overshot {
+	p.held = flow < worthRaising*p.flow && p.flow < s.limit
+	if flow >= worthRaising*p.flow || overshot {
 		p.flow = min(flow, mostGrowth*p.flow)
 	}
 	p.flow = min(p.flow, beyondLimit*s.limit)
-	p.baseline.forget(p.seen.Queued, tried)
+	p.baseline.forget(p.seen.Queued, now.Sub(p.since))
 	p.restart(now)
 }
 
@@ -215,9 +244,12 @@ func (p *pace) backOff(now time.Time, s sight, queued bool) {
 	if !again && !queued {
 		return
 	}
-	outgrown := !p.held && s.speed < 0.8*s.limit
-	if queued && s.copied > 0 && p.flow > 2*s.speed && (outgrown || s.speed < p.gauge.speed()/2) {
-		p.gauge = saturated(s, worst) // the flow has outgrown the link, or that has slowed down
+	if queued && s.copied > 0 && p.flow > 2*s.speed {
+		if !p.held && s.speed < 0.8*s.limit {
+			p.gauge = saturated(s, p.fastest, worst) // the flow has outgrown the link
+		} else if s.speed < p.gauge.speed()/2 {
+			p.gauge = saturated(s, s.speed, worst) // the link has slowed down
+		}
 	}
 	p.copies, p.perThread = max(min(p.copies, s.copies)/2, 1), max(min(p.perThread, s.sharing)/2, 1)
 	p.held = true
@@ -227,8 +259,7 @@ func (p *pace) backOff(now time.Time, s sight, queued bool) {
 		return
 	}
 	// The fetches explain it, so the flow follows from the time that they take.
-	p.duty = max(min(p.duty, firstDuty)-dutyStep, leastDuty)
-	p.flow = min(p.duty*p.gauge.capacity(), 2*p.flow)
+	p.flow = min(duty*p.gauge.capacity(), 2*p.flow)
 }
 
 // cut answers stalls that are too long or too few to be the fetches. The copy may still cause them, as by filling a

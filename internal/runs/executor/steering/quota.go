@@ -8,14 +8,14 @@ import "time"
 
 // A slow start holds that mean down, and each step by which it then rises is a burst. So a grant that is raised while
 // the window is young counts from headStart earlier, and only later are the steps limited.
-const young, headStart = 1450 * time.Millisecond, 500 * time.Millisecond
+const young, headStart = 1450 * time.Millisecond, 300 * time.Millisecond
 
 // quota follows what one of a broker's rates has counted.
 type quota struct {
 	spans []span
 	// grant is the bytes per second that are meant to pass from the last span on.
 	grant float64
-	// steady says that a copy was under way then, with enough left to use the grant.
+	// steady says that a copy was under way then, to use the grant.
 	steady bool
 	// withheld is the bytes of the grant that the last rate left out.
 	withheld float64
@@ -42,39 +42,54 @@ func (q *quota) add(from, to time.Time, copied, inSync float64, window time.Dura
 	}
 }
 
-// setGrant also withdraws what an earlier, higher grant left unused, which would otherwise pass first.
+// setGrant also withdraws what a much higher grant left unused, which would otherwise pass first.
 func (q *quota) setGrant(grant float64) {
-	if grant < 0.9*q.grant {
+	if grant < 0.7*q.grant {
 		for i := range q.spans {
 			q.spans[i].meant = q.spans[i].counted
 		}
 	}
-	if n := len(q.spans); n > 0 && grant > q.grant && q.steady && q.spans[n-1].to.Sub(q.spans[0].from) < young {
+	if n := len(q.spans); n > 0 && grant > q.grant && q.steady && q.isYoung() {
 		q.spans[n-1].meant += headStart.Seconds() * (grant - q.grant)
 	}
 	q.grant, q.withheld = grant, 0
 }
 
-// rate returns the mean that lets the grant pass until some time ahead. A leader's window is always full, since
+func (q *quota) isYoung() bool {
+	return len(q.spans) == 0 || q.spans[len(q.spans)-1].to.Sub(q.spans[0].from) < young
+}
+
+// keep notes that a rate stays as it is, as if it had been granted all along.
+func (q *quota) keep(rate float64) {
+	for i := range q.spans {
+		q.spans[i].meant = rate * q.spans[i].to.Sub(q.spans[i].from).Seconds()
+	}
+	q.grant = rate
+}
+
+// rate returns the mean that lets the grant pass until the next look. A leader's window is always full, since
 // every fetch counts in it, if only as nothing. A follower's begins with its first throttled fetch.
 // It releases at most step bytes at once, beyond what the current rate does or what has passed already.
-func (q *quota) rate(now time.Time, ahead, window time.Duration, full bool, current, step float64) float64 {
-	end := now.Add(ahead)
+func (q *quota) rate(now time.Time, window time.Duration, full bool, current, step float64) float64 {
+	end := now.Add(Look)
 	start := end.Add(-window)
 	if !full && len(q.spans) == 0 {
 		start = now
 	} else if !full && q.spans[0].from.After(start) {
 		start = q.spans[0].from
 	}
-	bytes := q.grant*ahead.Seconds() + q.sum(start, func(s span) float64 { return s.meant })
+	bytes := q.grant*Look.Seconds() + q.sum(start, func(s span) float64 { return s.meant })
 	seconds := max(end.Sub(start), time.Second).Seconds()
 	if seconds > young.Seconds() {
-		counted := func(s span) float64 { return s.counted }
-		mean := func(over time.Duration) float64 { return q.sum(now.Add(-over), counted) / over.Seconds() }
-		passed := min(mean(window-time.Second/2), mean(window+time.Second/2))
+		passed := min(q.mean(now, end.Sub(start)-time.Second/2), q.mean(now, end.Sub(start)+time.Second/2))
 		q.withheld = max(bytes-max(current, passed)*seconds-step, 0)
 	}
 	return (bytes - q.withheld) / seconds
+}
+
+// mean returns the bytes per second that were counted over some time.
+func (q *quota) mean(now time.Time, over time.Duration) float64 {
+	return q.sum(now.Add(-over), func(s span) float64 { return s.counted }) / over.Seconds()
 }
 
 // speedSpan is long enough for a few fetches on a slow link.
@@ -87,13 +102,6 @@ func (q *quota) speed(now time.Time) float64 {
 	}
 	over := min(speedSpan, max(now.Sub(q.spans[0].from), trial))
 	return q.sum(now.Add(-over), func(s span) float64 { return s.copied }) / over.Seconds()
-}
-
-func (q *quota) lastCopied() float64 {
-	if len(q.spans) == 0 {
-		return 0
-	}
-	return q.spans[len(q.spans)-1].copied
 }
 
 // burst is speed over a time in which a flow that has just been raised already shows.

@@ -11,12 +11,14 @@ import (
 )
 
 const (
-	// One end's rate sets the flow: where it can, the receiver's, which is more even. The other is a backstop, which
-	// is written again only when it is off by backstopDrift of its flow.
-	backstopSlack                = 1.15
-	backstopAhead, backstopDrift = 1400 * time.Millisecond, 600 * time.Millisecond
-	// A rise of the rate may take this part of the pause between two rounds.
-	stepPart = 0.75
+	// A rise of the rate may release this part of a pause's worth: of a round, or of one fetch if that is more.
+	roundStep, fetchStep = 0.3, 0.75
+	// A rate that is under farBehind of the flow catches up by larger steps.
+	farBehind = 0.8
+	// Between these parts of the flow, a receiver's rate is left alone. No flow is as even as that of a fixed rate.
+	leastKept, mostKept = 0.95, 1.2
+	// A cut is deep if so many times the new flow has been passing.
+	deepCut = 4
 	// stalledAfter is longer than a copy takes to begin.
 	stalledAfter = 1300 * time.Millisecond
 	// nearRate is the share by which a rate may be off. The broker multiplies that by its window.
@@ -28,82 +30,83 @@ const (
 func (h *Helm) Rate(k knob, traffic, current, most int64) int64 {
 	s := h.side(k)
 	s.inSync, s.rated = float64(traffic), true
-	copies := lists.Filter(h.copies, func(replica progress.Copy) bool {
-		return (replica.From == k.Broker || replica.To == k.Broker) && slices.Contains(replica.Knobs(), k)
-	})
-	if len(copies) == 0 {
-		return most // it only stands by, in case leadership moves
-	}
-	flow, backstop := h.flowOf(k, copies)
-	flow, ahead := min(flow, beyondLimit*float64(most)), Look
-	if backstop {
-		flow, ahead = backstopSlack*flow, backstopAhead
-	}
-	untilNextLook := min(flow*Look.Seconds(), 2*s.lastCopied())
-	for _, replica := range copies {
+	for _, replica := range s.inFlight {
 		s.inSync = max(s.inSync-float64(h.c.Partition(replica.TopicPartition).BytesInPerSec), 0)
-		s.steady = s.steady || (flow > 0 && replica.CopiedBytes > 0 && float64(replica.Left()) > untilNextLook)
 	}
+	flow, sets := h.flowOf(k)
+	if !sets {
+		return most
+	}
+	flow = min(flow, beyondLimit*float64(most))
 	// The mean only nears the broker's, so copies that stand still would do so until its window is empty.
-	s.steady = s.steady || (flow > 0 && (backstop || h.now.Sub(s.moved) > stalledAfter))
+	s.steady = flow > 0 && (h.now.Sub(s.moved) > stalledAfter || slices.ContainsFunc(s.inFlight, isUnderWay))
 	s.setGrant(float64(traffic) + flow)
 	// Should the run be killed now, its copies must still end. In a pause that is all, since the mean would stop them
 	// only as well as the broker's window is guessed.
-	rate := float64(traffic) + floorOf(float64(most-traffic), false)
+	rate, was := float64(traffic)+floorOf(float64(most-traffic), false), float64(current)
 	if flow > 0 {
-		step := math.Inf(1)
-		if !backstop && k.Side == throttle.Follower {
-			step = h.mostStep(k.Broker, float64(current))
+		step, inRounds := h.mostStep(k, was, flow)
+		if inRounds && !s.isYoung() && was > leastKept*s.grant && was < mostKept*s.grant && current <= most {
+			s.keep(was)
+			return current
 		}
-		rate = max(rate, s.rate(h.now, ahead, h.window(k), k.Side == throttle.Leader, float64(current), step))
+		// After a deep cut, each second that leaves the window would release a burst. A receiver waits those out.
+		left := lists.Sum(s.inFlight, progress.Copy.Left)
+		if k.Side == throttle.Follower && deepCut*s.grant < s.mean(h.now, h.window(k)) &&
+			float64(left) > flow*h.window(k).Seconds() {
+			s.keep(s.grant)
+		}
+		rate = max(rate, s.rate(h.now, h.window(k), k.Side == throttle.Leader, was, step))
 	}
 	if rate+1000 >= float64(most) {
 		return most
 	}
 	// Each change is a record in the cluster's metadata, and has the broker log its whole configuration.
-	near := max(nearRate*rate, 1000)
-	if backstop && Lowered(current) {
-		near = max(near, flow*backstopDrift.Seconds()/h.window(k).Seconds())
-	}
-	if math.Abs(rate-float64(current)) < near && s.withheld == 0 {
+	if math.Abs(rate-was) < max(nearRate*rate, 1000) && s.withheld == 0 {
 		return current
 	}
 	s.changed = h.now
 	return int64(rate)/1000*1000 + lastDigits
 }
 
-// mostStep returns the bytes that a rise of a receiver's rate may release, so that its rounds keep their pauses.
-func (h *Helm) mostStep(receiver int32, rate float64) (step float64) {
+func isUnderWay(replica progress.Copy) bool { return replica.CopiedBytes > 0 && replica.Left() > 0 }
+
+// mostStep returns the bytes that a rise of a rate may release. That is limited only for a receiver whose senders'
+// rounds must keep their pauses.
+func (h *Helm) mostStep(k knob, rate, flow float64) (step float64, inRounds bool) {
 	const leastIdle = 0.3
-	for _, id := range h.sendersOf(receiver) {
+	if k.Side != throttle.Follower {
+		return math.Inf(1), false
+	}
+	for _, id := range h.sendersOf(k.Broker) {
 		s := h.sender(id)
 		if s.round == 0 {
-			return math.Inf(1)
+			return math.Inf(1), false
 		}
-		step += stepPart * s.round * max(1-rate/s.gauge.capacity(), leastIdle)
+		step += max(roundStep*s.round, fetchStep*h.fetchBytes(k.Broker)) * max(1-rate/s.gauge.capacity(), leastIdle)
 	}
-	return step
+	return step + max(farBehind*flow-rate, 0)*Look.Seconds(), true
 }
 
-// flowOf returns the flow of a side with these copies, and whether the rates at their other ends keep to it.
-func (h *Helm) flowOf(k knob, copies []progress.Copy) (flow float64, backstop bool) {
-	flow = h.side(k).flowNow()
-	switch k.Side {
-	case throttle.Follower:
+// flowOf returns the flow of a side, and whether its rate is to set that. One end of a copy does, and where it can
+// the receiver, whose quota is more even. A side with no copy only stands by, in case leadership moves.
+func (h *Helm) flowOf(k knob) (flow float64, sets bool) {
+	s := h.side(k)
+	switch {
+	case len(s.inFlight) == 0:
+		return 0, false
+	case k.Side == throttle.Follower:
 		flow, _ = h.inflow(k.Broker)
-		return flow, h.leftToSenders(k.Broker)
-	case throttle.Leader:
-		receivers := lists.Distinct(lists.Map(copies, func(replica progress.Copy) int32 { return replica.To }))
-		if !slices.ContainsFunc(receivers, h.leftToSenders) {
-			return flow, true
-		}
+		return flow, !h.leftToSenders(k.Broker)
+	case k.Side == throttle.Leader:
+		receivers := lists.Distinct(lists.Map(s.inFlight, func(replica progress.Copy) int32 { return replica.To }))
 		taken := lists.Sum(receivers, func(id int32) float64 {
 			takes, offered := h.inflow(id)
 			return takes / max(offered, 1)
 		})
-		return flow * taken / float64(len(receivers)), false
+		return s.flowNow() * taken / float64(len(receivers)), slices.ContainsFunc(receivers, h.leftToSenders)
 	}
-	return flow, false
+	return s.flowNow(), true
 }
 
 // lastDigits end every rate that is lowered for the latency. Such a rate fits only its moment, so another process,

@@ -28,6 +28,8 @@ type sight struct {
 	stallsMost bool
 	// repairs says that a copy is of an under-replicated partition.
 	repairs bool
+	// ended says that a copy with live writes has just ended.
+	ended bool
 	// excused says that its writes wait for a receiver that other senders keep busy.
 	excused bool
 	// fetch is the bytes of one partition in one response.
@@ -40,6 +42,9 @@ type sight struct {
 
 // round is the bytes in one response of the fullest thread.
 func (s sight) round() float64 { return s.fetch * float64(max(s.sharing, 1)) }
+
+// isHarmless reports whether such rounds would keep writes well within the budget even with no pause.
+func (s sight) isHarmless(round time.Duration) bool { return 2*pileUp*round <= s.budget }
 
 // sights measures each side's copies against those of the last observation.
 func (h *Helm) sights(before []progress.Copy) map[knob]sight {
@@ -72,12 +77,14 @@ func (h *Helm) sights(before []progress.Copy) map[knob]sight {
 	}
 	for _, was := range before {
 		has, goesOn := copied[key{was.TopicPartition, was.To, was.BetweenDirs}]
-		if p := h.c.Partition(was.TopicPartition); !goesOn && p != nil && p.InSync(was.To) {
+		p := h.c.Partition(was.TopicPartition)
+		if !goesOn && p != nil && p.InSync(was.To) {
 			has = was.SizeBytes
 		}
 		for _, k := range was.Knobs() {
 			s := sights[k]
 			s.copied += float64(max(has-was.CopiedBytes, 0))
+			s.ended = s.ended || (!goesOn && p != nil && p.BytesInPerSec > 0)
 			sights[k] = s
 		}
 	}

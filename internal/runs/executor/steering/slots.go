@@ -16,6 +16,7 @@ type Slots struct {
 	helm    *Helm
 	sides   map[knob]load
 	threads map[cluster.Fetcher]load
+	queued  map[cluster.Fetcher]int
 }
 
 // load is what some copies put into one round of fetches, and what they have left in all.
@@ -29,11 +30,20 @@ type load struct {
 	paced bool
 }
 
-// Slots begins with the copies in flight.
-func (h *Helm) Slots() *Slots {
-	s := &Slots{helm: h, sides: map[knob]load{}, threads: map[cluster.Fetcher]load{}}
+// Slots begins with the copies in flight, and counts those that are queued.
+func (h *Helm) Slots(queued []progress.Copy) *Slots {
+	s := &Slots{helm: h, sides: map[knob]load{}, threads: map[cluster.Fetcher]load{}, queued: map[cluster.Fetcher]int{}}
+	s.enqueue(queued, 1)
 	s.Reserve(h.copies)
 	return s
+}
+
+func (s *Slots) enqueue(copies []progress.Copy, each int) {
+	for _, replica := range copies {
+		if thread, fetched := s.helm.threadOf(replica); fetched {
+			s.queued[thread] += each
+		}
+	}
 }
 
 // Reserve counts copies as if they were in flight.
@@ -77,8 +87,9 @@ func (s *Slots) Start(copies []progress.Copy) {
 	if len(copies) > 0 && s.helm.awaited == nil {
 		s.helm.awaited, s.helm.started = &copies[0], s.helm.now
 	}
+	s.enqueue(copies, -1)
 	s.Reserve(copies)
-	s.helm.copies = append(s.helm.copies, copies...)
+	s.helm.add(copies)
 }
 
 // Admit reports whether each of a move's copies has a place at its sender, its receiver and its thread.
@@ -124,8 +135,11 @@ func (s *Slots) Admit(copies []progress.Copy) bool {
 // ridesAlong reports whether a copy would fill up its thread's round. That takes no place of its own.
 func (s *Slots) ridesAlong(replica progress.Copy) bool {
 	thread, fetched := s.helm.threadOf(replica)
-	staying := s.threads[thread].staying
-	return fetched && staying > 0 && staying < s.helm.sender(replica.From).together
+	staying, together := s.threads[thread].staying, s.helm.sender(replica.From).together
+	if together > 1 && s.queued[thread] == 1 {
+		together++ // alone, it would leave the shortest pauses
+	}
+	return fetched && staying > 0 && staying < together
 }
 
 // Rank is low for copies that should go first: those on threads with no live writes, and then those that follow on

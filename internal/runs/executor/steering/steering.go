@@ -5,8 +5,8 @@
 // broker has a pace of its own for both:
 //
 //   - Where there are live writes, it starts with one copy of four fetches a second, and may quadruple at every look.
-//   - Where each fetch keeps writes waiting, it copies for about three fifths of the time, so that producers can empty
-//     their queues in between. If fetches are short, up to three copies share a thread, which makes the pauses longer.
+//   - Where each fetch keeps writes waiting, it copies for about two thirds of the time, so that producers can empty
+//     their queues in between. If fetches are short, up to five copies share a thread, which makes the pauses longer.
 //   - Once the rate is at its limit and writes are well, it doubles the copies at once. A fetcher thread with live
 //     partitions is counted apart, and threads with none go first.
 //   - When writes take too long, it halves the copies at once and lowers the rate.
@@ -70,11 +70,14 @@ type side struct {
 	pace
 	quota
 	intake
+	inFlight []progress.Copy
 	// inSync is the live bytes per second that count against its rate, other than those of the copies.
 	inSync float64
 	// rated says that the last step set its rate by the flow, and changed is when that rate last had to change.
 	rated   bool
 	changed time.Time
+	// fixed says that it has copies under a rate which is not the steering's to set.
+	fixed bool
 	// moved is when it last copied something, or had nothing to copy.
 	moved time.Time
 }
@@ -99,13 +102,14 @@ func (h *Helm) Calm(r latency.Reading) { h.calm = r }
 // may copy in a second, whatever writes meet.
 func (h *Helm) Steer(now time.Time, c *cluster.Cluster, r latency.Reading, limit func(knob) int64) {
 	last, before := h.now, h.copies
-	h.c, h.now, h.copies = c, now, inFlight(c)
+	h.c, h.now, h.copies = c, now, nil
 	h.surveyWrites()
+	for _, s := range h.sides {
+		s.inFlight = nil
+	}
+	h.add(inFlight(c))
 	h.timeHandOver()
 	sights := h.sights(before)
-	for k := range sights {
-		h.side(k)
-	}
 	follows := followTimes(r)
 	for k, s := range h.sides {
 		seen := sights[k]
@@ -116,7 +120,7 @@ func (h *Helm) Steer(now time.Time, c *cluster.Cluster, r latency.Reading, limit
 		if seen.copied > 0 || seen.copies == 0 {
 			s.moved = now
 		}
-		seen.fixed = !s.rated
+		seen.fixed, s.fixed = !s.rated, !s.rated && seen.copies > 0
 		s.steady, s.inSync, s.rated = false, 0, false
 		seen.times, seen.known = timesAt(k, r, follows)
 		seen.speed, seen.burst = s.speed(now), s.burst(now)
@@ -127,6 +131,15 @@ func (h *Helm) Steer(now time.Time, c *cluster.Cluster, r latency.Reading, limit
 	h.surveyIntakes()
 	if len(before) > 0 {
 		h.note(last, r)
+	}
+}
+
+func (h *Helm) add(copies []progress.Copy) {
+	h.copies = append(h.copies, copies...)
+	for _, replica := range copies {
+		for _, k := range replica.Knobs() {
+			h.side(k).inFlight = append(h.side(k).inFlight, replica)
+		}
 	}
 }
 
@@ -178,7 +191,7 @@ func (h *Helm) side(k knob) *side {
 	if s := h.sides[k]; s != nil {
 		return s
 	}
-	s := &side{pace: pace{flow: 1e15, copies: unlimited, perThread: 1, duty: firstDuty, since: h.now}}
+	s := &side{pace: pace{flow: 1e15, copies: unlimited, perThread: 1, since: h.now}}
 	s.changed, s.moved = h.now, h.now
 	if h.live[k.Broker] {
 		s.flow, s.copies, s.paced = startFetches*h.fetchBytes(k.Broker), 1, true

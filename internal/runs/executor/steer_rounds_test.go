@@ -1,0 +1,86 @@
+package executor
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"kafka/internal/cluster"
+	"kafka/internal/runs/journal"
+	"kafka/internal/testkit/sim"
+	"kafka/internal/testkit/sketch"
+)
+
+// copies starts a run that takes partitions of these sizes, each with some live writes, from broker 1 to 2.
+func copies(t *testing.T, seed uint64, link int64, sizes ...int64) *sim.Simulation {
+	s, _ := scene{seed, "pair", link, 1}.stage(t)
+	var plan []cluster.Assignment
+	for _, size := range sizes {
+		p := s.Add("moved", size, 10_000, 1, 3)
+		plan = append(plan, cluster.Assignment{TopicPartition: p.TopicPartition, Replicas: []int32{1, 2}})
+	}
+	operate(s, "run", plan, nil, byDefault())
+	return s
+}
+
+func TestShortFetchesShareARoundAndLongOnesDoNot(t *testing.T) {
+	for _, c := range []struct {
+		link         int64
+		queued, want int
+	}{
+		{6 * mb, 2, 1},
+		{15 * mb, 6, 2},
+		{15 * mb, 3, 3}, // the last does not go alone
+		{50 * mb, 8, 5},
+	} {
+		s := copies(t, 1, c.link, slices.Repeat([]int64{1e10}, c.queued)...)
+		s.RunFor(40 * time.Second)
+		s.Want(fmt.Sprint("in flight with ", c), len(s.State().Moving()), c.want)
+		p99 := s.P99(s.Now().Add(-10 * time.Second))
+		s.Want(fmt.Sprint("near the budget at ", p99), p99 < journal.DefaultMaxLatency*3/2, true)
+	}
+}
+
+func TestAStallAtTheEndOfOneMoveDoesNotSlowTheOthers(t *testing.T) {
+	s := copies(t, 1, 50*mb, 200*mb, 1e10, 1e10, 1e10)
+	s.RunFor(20 * time.Second)
+	s.RunUntil("the first end", func() bool { return len(s.State().Moving()) < 4 })
+	before := s.Rate(2, cluster.FollowerRateKey)
+	s.Broker(3).Slowness = 800 * time.Millisecond
+	s.RunFor(1200 * time.Millisecond)
+	s.Broker(3).Slowness = 0
+	s.RunFor(5 * time.Second)
+	after := s.Rate(2, cluster.FollowerRateKey)
+	s.Want(fmt.Sprintf("the rate of %d, and then %d", before, after), after >= before, true)
+}
+
+func TestTheSenderIsSlowedWhereTheReceiverHasAStandingRate(t *testing.T) {
+	s, _ := scene{1, "pair", 6 * mb, 1}.stage(t)
+	s.Add("policy", mb, 0, 4, 2)
+	s.Set(sim.TopicResource("policy"), cluster.FollowerListKey, "*")
+	s.Set(sim.BrokerResource(2), cluster.FollowerRateKey, "90000000")
+	s.Add("large", 1e12, 0, 1, 3)
+	operate(s, "run", sketch.Plan("large-0 1,2"), nil, byDefault())
+	s.RunFor(30 * time.Second)
+	speed := speedOver(s, 30*time.Second)
+	s.Want(fmt.Sprint("with pauses at ", speed), speed > 3*mb && speed < 4500_000, true)
+	s.Want("the standing rate", s.Rate(2, cluster.FollowerRateKey), 90*mb)
+}
+
+// A process that is killed may leave a rate that shows late, or that other throttled replicas come to share.
+func TestARateThatTheSteeringLeftIsNobodyElses(t *testing.T) {
+	for _, shared := range []bool{false, true} {
+		s, _ := longCopy(t, 1, 400*mb, byDefault())
+		s.RunUntil("the first rate", func() bool { return s.Rate(2, cluster.FollowerRateKey) > 0 })
+		left := fmt.Sprint(s.Rate(2, cluster.FollowerRateKey) + 1000)
+		s.RunFor(20 * time.Second)
+		if shared {
+			s.BeginThrottled(s.Add("theirs", 1e12, 0, 3), 2)
+		}
+		s.Set(sim.BrokerResource(2), cluster.FollowerRateKey, left)
+		s.RunFor(30 * time.Second)
+		rate := s.Rate(2, cluster.FollowerRateKey)
+		s.Want(fmt.Sprintf("back at the headroom from %s, with %d", left, rate), rate >= 50*mb, true)
+	}
+}
