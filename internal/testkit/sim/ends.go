@@ -2,6 +2,7 @@ package sim
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"kafka/internal/cluster"
@@ -40,8 +41,10 @@ func (s *Simulation) highWatermark(p *Partition) int64 {
 		return cluster.Unknown
 	}
 	mark := p.SizeBytes
-	for _, id := range p.ISR {
-		mark = min(mark, s.logEnd(p, id))
+	for _, id := range p.Replicas {
+		if slices.Contains(p.ISR, id) || (s.network != nil && s.network.caughtUp[followed{p, id}]) {
+			mark = min(mark, s.logEnd(p, id))
+		}
 	}
 	return mark
 }

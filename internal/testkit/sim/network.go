@@ -30,6 +30,9 @@ type network struct {
 	writes    []write
 	// newEpoch is when a follower that has caught up starts a partition afresh, and so forgets that it is in sync.
 	newEpoch map[followed]time.Time
+	// caughtUp holds those that reached the log end as it had been. Writes wait for them, though they are not yet in
+	// the ISR, and so the leader's throttle may hold them back.
+	caughtUp map[followed]bool
 }
 
 type followed struct {
@@ -55,7 +58,7 @@ type thread struct {
 // UseLinks gives every broker a link that sends so many bytes a second, and times what its producers write.
 func (s *Simulation) UseLinks(bytesPerSec int64) {
 	s.network = &network{at: s.clock, quotas: map[int32]*[2]quota{}, producers: map[int32]*producer{}}
-	s.network.newEpoch = map[followed]time.Time{}
+	s.network.newEpoch, s.network.caughtUp = map[followed]time.Time{}, map[followed]bool{}
 	for _, b := range s.Brokers {
 		b.Sends, b.Receives = bytesPerSec, wireSpeed
 		s.network.quotas[b.ID], s.network.producers[b.ID] = &[2]quota{}, &producer{due: map[*Partition]int64{}}
@@ -132,7 +135,7 @@ func (s *Simulation) ask(t *thread) {
 		follows = true
 		at, awaited := s.network.newEpoch[followed{p, t.Follower}]
 		unsure := awaited && !now.Before(at)
-		if unsure || p.copies[t.Follower].lagging {
+		if unsure || (p.copies[t.Follower].lagging && !s.network.caughtUp[followed{p, t.Follower}]) {
 			if received, rate := s.limitOn(p, t.Follower, followerSide); received.exceeds(now, rate) {
 				continue
 			}
@@ -188,9 +191,13 @@ func (s *Simulation) receive(t *thread) {
 			received.record(now, t.carries[i])
 		}
 		r.behind = max(r.behind-t.carries[i], 0)
-		if r.lagging && t.carries[i] < fetchBytes && r.behind < fetchBytes {
+		if !r.lagging || t.carries[i] == fetchBytes || r.behind >= fetchBytes {
+			continue
+		}
+		replica := followed{p, t.Follower}
+		if s.network.caughtUp[replica] = r.behind > 0 && !s.network.caughtUp[replica]; !s.network.caughtUp[replica] {
 			r.lagging, p.ISR = false, append(slices.Clone(p.ISR), t.Follower)
-			s.network.newEpoch[followed{p, t.Follower}] = now.Add(newEpochAfter)
+			s.network.newEpoch[replica] = now.Add(newEpochAfter)
 		}
 	}
 	if t.asked, t.left, t.rests = t.asked[:0], 0, now.Add(s.Broker(t.Follower).Slowness); t.large {

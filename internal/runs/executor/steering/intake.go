@@ -90,15 +90,16 @@ func (h *Helm) inflow(id int32) (flow, offered float64) {
 	return flow, offered
 }
 
-// leftToSenders reports whether the senders' rates must set a receiver's flow: if its own is fixed, or if it has a
-// thread with only copies. That sleeps for replica.fetch.backoff.ms when its own broker's rate stops it, and then
-// catches up in one burst.
+// leftToSenders reports whether the senders' rates must set a receiver's flow. They do if its own is fixed, or would
+// be exceeded most of the time, as with several slowed senders. They also do if it has a thread with only copies, which
+// sleeps for replica.fetch.backoff.ms when its own broker's rate stops it, and then catches up in one burst.
 func (h *Helm) leftToSenders(id int32) bool {
 	receiver := h.receiver(id)
-	return receiver.fixed || slices.ContainsFunc(receiver.inFlight, func(replica progress.Copy) bool {
-		thread, _ := h.threadOf(replica)
-		return h.writes[thread] == 0 && !h.sender(replica.From).fixed
-	})
+	return receiver.fixed || (receiver.isSpread() && receiver.alone > 0) ||
+		slices.ContainsFunc(receiver.inFlight, func(replica progress.Copy) bool {
+			thread, _ := h.threadOf(replica)
+			return h.writes[thread] == 0 && !h.sender(replica.From).fixed
+		})
 }
 
 // otherReceivers counts the brokers but one to which a sender has more than its last moment to send.

@@ -221,7 +221,11 @@ func (p *pace) speedUp(now time.Time, s sight) {
 		flow = mostGrowth * p.flow
 	}
 	// A flow that rose on too little evidence comes down before it hurts.
-	overshot := flow < worthLowering*p.flow && p.gauge.roundTime() > s.budget/latency.InFlight
+	lowest := worthLowering
+	if p.age < early {
+		lowest /= 1 + earlyBias
+	}
+	overshot := flow < lowest*p.flow && p.gauge.roundTime() > s.budget/latency.InFlight
 	if r := p.retreat; r.to > 0 {
 		waited := float64(now.Sub(r.at)) / float64(p.patience)
 		flow = min(flow, r.to*(1+waited*waited/2))

@@ -19,6 +19,8 @@ const (
 	leastKept, mostKept = 0.95, 1.2
 	// A cut is deep if so many times the new flow has been passing.
 	deepCut = 4
+	// A leader's rate releases a whole window's worth at once, so its floor is lower than that of its flow.
+	leastLeaderRate = 30_000
 	// stalledAfter is longer than a copy takes to begin.
 	stalledAfter = 1300 * time.Millisecond
 	// nearRate is the share by which a rate may be off. The broker multiplies that by its window.
@@ -34,7 +36,10 @@ func (h *Helm) Rate(k knob, traffic, current, most int64) int64 {
 		s.inSync = max(s.inSync-float64(h.c.Partition(replica.TopicPartition).BytesInPerSec), 0)
 	}
 	flow, sets := h.flowOf(k)
-	if !sets {
+	// Writes wait for a replica that has all but caught up, so no rate may hold its last fetch back.
+	left := float64(lists.Sum(s.inFlight, progress.Copy.Left))
+	lands := left < h.fetchBytes(k.Broker)*float64(len(s.inFlight)) && !slices.ContainsFunc(s.inFlight, isEmpty)
+	if !sets || lands {
 		return most
 	}
 	flow = min(flow, beyondLimit*float64(most))
@@ -45,15 +50,17 @@ func (h *Helm) Rate(k knob, traffic, current, most int64) int64 {
 	// only as well as the broker's window is guessed.
 	rate, was := float64(traffic)+floorOf(float64(most-traffic), false), float64(current)
 	if flow > 0 {
+		if k.Side == throttle.Leader {
+			rate = min(rate, float64(traffic)+leastLeaderRate)
+		}
 		step, inRounds := h.mostStep(k, was, flow)
 		if inRounds && !s.isYoung() && was > leastKept*s.grant && was < mostKept*s.grant && current <= most {
 			s.keep(was)
 			return current
 		}
 		// After a deep cut, each second that leaves the window would release a burst. A receiver waits those out.
-		left := lists.Sum(s.inFlight, progress.Copy.Left)
 		if k.Side == throttle.Follower && deepCut*s.grant < s.mean(h.now, h.window(k)) &&
-			float64(left) > flow*h.window(k).Seconds() {
+			left > flow*h.window(k).Seconds() {
 			s.keep(s.grant)
 		}
 		rate = max(rate, s.rate(h.now, h.window(k), k.Side == throttle.Leader, was, step))
@@ -69,7 +76,8 @@ func (h *Helm) Rate(k knob, traffic, current, most int64) int64 {
 	return int64(rate)/1000*1000 + lastDigits
 }
 
-func isUnderWay(replica progress.Copy) bool { return replica.CopiedBytes > 0 && replica.Left() > 0 }
+func isEmpty(replica progress.Copy) bool    { return replica.CopiedBytes == 0 }
+func isUnderWay(replica progress.Copy) bool { return !isEmpty(replica) && replica.Left() > 0 }
 
 // mostStep returns the bytes that a rise of a rate may release. That is limited only for a receiver whose senders'
 // rounds must keep their pauses.

@@ -1,6 +1,7 @@
 package steering
 
 import (
+	"math"
 	"time"
 
 	"kafka/internal/cluster"
@@ -62,6 +63,9 @@ func (s *Slots) Reserve(copies []progress.Copy) {
 			return load{l.round + round, l.left + left, l.staying, l.turnsLive || live, l.paced || paced}
 		}
 		place := min(left, fetch)
+		if live && !isEmpty(replica) && s.helm.leftToSenders(replica.To) {
+			place, left = fetch, math.Inf(1) // another copy would use up the quota that its last fetch needs
+		}
 		if s.ridesAlong(replica) {
 			place = 0
 		}
