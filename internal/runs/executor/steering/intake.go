@@ -9,9 +9,13 @@ import (
 	"kafka/internal/throttle"
 )
 
-// Senders that are slowed for their writes share a flow of spreadFlow times what one could send alone, so that each
-// has long pauses. Together they have up to spreadCopies copies for one receiver.
-const spreadCopies, spreadFlow = 4, 0.9
+const (
+	// Senders that are slowed for their writes share what one could send alone, so that each has long pauses. Together
+	// they have up to spreadCopies copies for one receiver.
+	spreadCopies = 4
+	// lookWeight is how far one observation moves that shared flow.
+	lookWeight = 0.12
+)
 
 // intake is what a receiver knows of its senders.
 type intake struct {
@@ -57,17 +61,26 @@ func (s *side) learnFrom(senders []*side) {
 		if from.proven && !from.paced {
 			s.alone = max(s.alone, from.flow) // writes have shared its thread at the full rate
 		} else if from.held && from.gauge.rounds > 3 {
-			held, s.each = append(held, min(from.flow, duty*from.gauge.capacity())), from.together
+			held, s.each = append(held, min(worthRaising*from.flow, duty*from.gauge.capacity())), from.together
 		}
 	}
 	s.senders = len(senders)
-	if len(held) > 0 && len(senders) == 1 {
-		s.alone = held[0]
-	} else if len(held) > 0 {
-		s.alone = max(s.alone, slices.Min(held))
+	if len(held) > 0 {
+		slices.Sort(held)
+		usual := held[(len(held)-1)/2]
+		if len(senders) == 1 || s.alone == 0 {
+			s.alone = usual
+		}
+		if usual > s.alone || !s.narrow {
+			s.alone += lookWeight * (usual - s.alone)
+		}
 	}
-	if len(senders) > 1 && !s.narrow && s.held && s.gauge.rounds > 5 &&
-		duty*s.gauge.capacity() < 1.2*s.alone {
+	if len(senders) < 2 || s.gauge.rounds <= 5 {
+		return
+	}
+	if takes := duty * s.gauge.capacity(); s.narrow {
+		s.narrow = takes < 2*s.alone
+	} else if s.held && takes < 1.2*s.alone {
 		s.narrow = true
 		for _, from := range senders { // what they have learnt is of each other
 			from.flow, from.gauge, from.retreat = max(from.flow, s.alone), gauge{}, retreat{}
@@ -85,7 +98,7 @@ func (h *Helm) inflow(id int32) (flow, offered float64) {
 	}
 	flow = min(offered, receiver.flowNow())
 	if slow && !receiver.narrow && receiver.alone > 0 && len(senders) > 1 {
-		flow = min(flow, spreadFlow*receiver.alone)
+		flow = min(flow, receiver.alone)
 	}
 	return flow, offered
 }

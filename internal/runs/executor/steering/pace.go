@@ -123,7 +123,7 @@ func (p *pace) sizeRounds(s sight) {
 		p.together = min(max(int(math.Round(roundPart*s.budget.Seconds()/fetchTime)), 1), mostTogether)
 	}
 	if !p.proven || !p.gauge.stallsMost {
-		p.together = min(p.together, 2) // the few writes that share the thread tell too little of its rounds
+		p.together = min(max(p.together-1, 1), 2) // few writes share the thread, and they tell little of its rounds
 	}
 	switch {
 	case !p.proven:
@@ -150,8 +150,8 @@ func (p *pace) measure(now time.Time, s sight) {
 	// A flow that rose while few writes waited behind it, as before a new broker joins its first ISR, has reached what
 	// its link carries.
 	atLink := (moreWait || (s.joins && !p.proven)) && p.slowLink && p.gauge.rounds > 2 && !p.held
-	if moreWait {
-		p.proven, p.gauge = p.proven || s.sharing > 0, gauge{stallsMost: s.stallsMost} // it would promise too much
+	if p.proven = p.proven || s.sharing > 0; s.stallsMost && !p.gauge.stallsMost {
+		p.gauge = gauge{stallsMost: true} // what it has seen would promise too much
 	}
 	if atLink {
 		p.flow, p.copies, p.perThread, p.held = min(p.flow, duty*p.fastest), 1, 1, true
@@ -225,7 +225,7 @@ func (p *pace) speedUp(now time.Time, s sight) {
 	if p.age < early {
 		lowest /= 1 + earlyBias
 	}
-	overshot := flow < lowest*p.flow && p.gauge.roundTime() > s.budget/latency.InFlight
+	overshot := flow < lowest*p.flow && p.gauge.rounds > 0.5 && p.gauge.roundTime() > s.budget/latency.InFlight
 	if r := p.retreat; r.to > 0 {
 		waited := float64(now.Sub(r.at)) / float64(p.patience)
 		flow = min(flow, r.to*(1+waited*waited/2))

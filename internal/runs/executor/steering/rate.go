@@ -110,9 +110,13 @@ func (h *Helm) flowOf(k knob) (flow float64, sets bool) {
 		receivers := lists.Distinct(lists.Map(s.inFlight, func(replica progress.Copy) int32 { return replica.To }))
 		taken := lists.Sum(receivers, func(id int32) float64 {
 			takes, offered := h.inflow(id)
-			return takes / max(offered, 1)
+			offer := s.flowNow() / float64(len(receivers))
+			if takes < offered {
+				return min(offer, takes/float64(len(h.sendersOf(id))))
+			}
+			return offer
 		})
-		return s.flowNow() * taken / float64(len(receivers)), slices.ContainsFunc(receivers, h.leftToSenders)
+		return taken, slices.ContainsFunc(receivers, h.leftToSenders)
 	}
 	return s.flowNow(), true
 }

@@ -140,7 +140,7 @@ func (s *Slots) Admit(copies []progress.Copy) bool {
 func (s *Slots) ridesAlong(replica progress.Copy) bool {
 	thread, fetched := s.helm.threadOf(replica)
 	staying, together := s.threads[thread].staying, s.helm.sender(replica.From).together
-	if together > 1 && s.queued[thread] == 1 {
+	if together > 1 && s.queued[thread] == 1 && s.helm.writes[thread] > 0 {
 		together++ // alone, it would leave the shortest pauses
 	}
 	return fetched && staying > 0 && staying < together
