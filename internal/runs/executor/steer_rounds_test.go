@@ -55,6 +55,18 @@ func TestAStallAtTheEndOfOneMoveDoesNotSlowTheOthers(t *testing.T) {
 	s.Want(fmt.Sprintf("the rate of %d, and then %d", before, after), after >= before, true)
 }
 
+// A leader's window is full of zeros, so even a low rate lets several seconds' worth pass at once.
+func TestANewSenderBeginsWithNoBurst(t *testing.T) {
+	s, _ := scene{1, "pair", 500 * mb, 1}.stage(t)
+	s.Add("large", 1e10, 0, 1, 2)
+	operate(s, "run", sketch.Plan("large-0 1,4"), nil, byDefault())
+	before := s.Used(4, "/a")
+	s.RunUntil("the first bytes", func() bool { return s.Used(4, "/a") > before })
+	s.RunFor(100 * time.Millisecond)
+	copied := s.Used(4, "/a") - before
+	s.Want(fmt.Sprint("a fetch or two: ", copied), copied < 3*mb, true)
+}
+
 func TestTheSenderIsSlowedWhereTheReceiverHasAStandingRate(t *testing.T) {
 	s, _ := scene{1, "pair", 6 * mb, 1}.stage(t)
 	s.Add("policy", mb, 0, 4, 2)
