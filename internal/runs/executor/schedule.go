@@ -72,7 +72,7 @@ func (s *pilot) schedule(now time.Time, c *cluster.Cluster, draft *throttle.Draf
 		sc.book(inFlight)
 	}
 	if s.helm != nil {
-		sc.slots = s.helm.Slots(slices.Concat(lists.Map(queue, s.copiesLeft)...))
+		sc.slots = s.helm.Slots()
 	}
 	sc.countInFlight()
 	var hindrances []hindrance

@@ -2,7 +2,6 @@ package executor
 
 import (
 	"fmt"
-	"slices"
 	"testing"
 	"time"
 
@@ -24,22 +23,54 @@ func copies(t *testing.T, seed uint64, link int64, sizes ...int64) *sim.Simulati
 	return s
 }
 
-func TestShortFetchesShareARoundAndLongOnesDoNot(t *testing.T) {
-	for _, c := range []struct {
-		link         int64
-		queued, want int
-	}{
-		{6 * mb, 2, 1},
-		{15 * mb, 6, 2},
-		{15 * mb, 3, 3}, // the last does not go alone
-		{50 * mb, 8, 5},
-	} {
-		s := copies(t, 1, c.link, slices.Repeat([]int64{1e10}, c.queued)...)
-		s.RunFor(40 * time.Second)
-		s.Want(fmt.Sprint("in flight with ", c), len(s.State().Moving()), c.want)
-		p99 := s.P99(s.Now().Add(-10 * time.Second))
-		s.Want(fmt.Sprint("near the budget at ", p99), p99 < journal.DefaultMaxLatency*3/2, true)
+func TestShortFetchesGoOneAtATimeAndLeaveLongerPauses(t *testing.T) {
+	s := copies(t, 1, 50*mb, 1e10, 1e10, 1e10)
+	s.RunFor(30 * time.Second)
+	since := s.Now()
+	speed := speedOver(s, 20*time.Second)
+	s.Want("in flight", len(s.State().Moving()), 1)
+	s.Want(fmt.Sprint("near half the link at ", speed), speed > 24*mb && speed < 29*mb, true)
+	s.Want(fmt.Sprint("well within the budget at ", s.P99(since)), s.P99(since) < journal.DefaultMaxLatency/2, true)
+}
+
+func TestOnAQuietThreadShortFetchesGoInPairsThatEndTogether(t *testing.T) {
+	for link, paired := range map[int64]bool{6 * mb: false, 50 * mb: true} {
+		s, _ := scene{1, "fill", link, 1}.stage(t)
+		s.Add("moved", 4*link, 10_000, 1, 2)
+		s.Add("moved", 4*link+6*mb, 10_000, 1, 3)
+		operate(s, "run", sketch.Plan("moved-0 1,4", "moved-1 1,4"), nil, byDefault())
+		s.RunFor(4 * time.Second)
+		s.Want(fmt.Sprint("paired at ", link), len(s.State().Moving()) == 2, paired)
+		if paired {
+			s.RunUntil("the first end", func() bool { return len(s.State().Moving()) < 2 })
+			s.Want("the sender is let go", s.Rate(1, cluster.LeaderRateKey) >= 50*mb, true)
+		}
 	}
+}
+
+// An end may stall writes and copies alike. Copies that then caught up would stall the writes again.
+func TestTimeLostAtTheEndOfAMoveIsNotMadeUpFor(t *testing.T) {
+	s := copies(t, 1, 50*mb, 500*mb, 1e10)
+	s.RunUntil("the first end", func() bool { return len(s.Submitted) == 2 && len(s.State().Moving()) == 1 })
+	before := s.Rate(2, cluster.FollowerRateKey)
+	s.Broker(1).Sends = mb
+	s.RunFor(700 * time.Millisecond)
+	s.Broker(1).Sends = 50 * mb
+	speed := speedOver(s, time.Second)
+	s.Want(fmt.Sprintf("%d after the stall, and %d before", speed, before), speed < before*5/4, true)
+}
+
+func TestOneSlowStartDoesNotMakeCopiesOverlap(t *testing.T) {
+	s := copies(t, 1, 6*mb, 30*mb, 40*mb)
+	s.Meanwhile = func(a *sim.Actor, verb string, _ any) {
+		if verb == "reassign" {
+			s.Meanwhile = nil
+			a.Wait(2 * time.Second)
+		}
+	}
+	s.RunUntil("the second start", func() bool { return len(s.Submitted) == 2 })
+	s.RunFor(time.Second)
+	s.Want("in flight a second later", len(s.State().Moving()), 1)
 }
 
 func TestAStallAtTheEndOfOneMoveDoesNotSlowTheOthers(t *testing.T) {

@@ -23,7 +23,7 @@ const (
 type gauge struct {
 	// All fade with age. rounds are fetches of one thread, and the rest is in seconds.
 	bytes, rounds, seconds, pending, stalled, longest float64
-	// best is the highest that its speed has been.
+	// best is the highest that its speed has been, as far as that left writes their pauses.
 	best float64
 	// stallsMost is that of the last sight with a copy.
 	stallsMost bool
@@ -41,7 +41,7 @@ func (g *gauge) add(s sight, baseline latency.Times) {
 	}
 	g.bytes, g.rounds, g.seconds = fade*g.bytes+s.copied, fade*g.rounds+rounds, fade*g.seconds+seconds
 	g.pending, g.stalled = fade*g.pending+pending*seconds, fade*g.stalled+stalled*seconds
-	g.longest, g.best = max(fade*g.longest, s.times.Worst.Seconds()), max(g.best, g.speed())
+	g.longest, g.best = max(fade*g.longest, s.times.Worst.Seconds()), max(g.best, min(g.speed(), duty*g.capacity()))
 	if s.copies > 0 {
 		g.stallsMost = s.stallsMost
 	}
@@ -71,8 +71,8 @@ func (g *gauge) roundTime() time.Duration {
 
 func (g *gauge) speed() float64 { return g.bytes / max(g.seconds, trial.Seconds()) }
 
-// seldomStalls is false on a full link, even where the producers' queues stay short.
-func (g *gauge) seldomStalls() bool { return g.stalled < g.seconds/8 }
+// seldomStalls is false on a full link, even where the producers' queues stay short, and in the first second.
+func (g *gauge) seldomStalls() bool { return g.stalled < (g.seconds-1)/8 }
 
 // neverRests reports whether some write has been waiting all the time, or for much longer than the rounds explain.
 func (g *gauge) neverRests() bool {

@@ -10,9 +10,9 @@ import (
 )
 
 const (
-	// Senders that are slowed for their writes share what one could send alone, so that each has long pauses. Together
-	// they have up to spreadCopies copies for one receiver.
-	spreadCopies = 4
+	// Senders that are slowed for their writes share a part of what one could send alone. Their quotas are uneven, so
+	// each needs long pauses. Together they have up to spreadCopies copies for one receiver.
+	spreadPart, spreadCopies = 0.88, 4
 	// lookWeight is how far one observation moves that shared flow.
 	lookWeight = 0.12
 )
@@ -20,9 +20,11 @@ const (
 // intake is what a receiver knows of its senders.
 type intake struct {
 	senders int
-	// alone is the flow that writes allow one sender, or 0 until that is known. each is that sender's copies.
-	alone float64
-	each  int
+	// alone is the flow that writes allow one sender, or 0 until that is known. paired is that sender's inPairs.
+	alone  float64
+	paired bool
+	// first is alone as one sender showed it. Several that slow each other down say nothing against that.
+	first float64
 	// narrow says that its senders slow each other down, so that its own link is what limits them.
 	narrow bool
 }
@@ -30,10 +32,13 @@ type intake struct {
 func (in intake) isSpread() bool { return in.senders > 1 && !in.narrow }
 
 func (in intake) mostPacedSenders() int {
-	if in.alone == 0 || in.narrow {
+	switch {
+	case in.alone == 0 || in.narrow:
 		return 1
+	case in.paired:
+		return spreadCopies / 2
 	}
-	return max(spreadCopies/max(in.each, 1), 2)
+	return spreadCopies
 }
 
 func (h *Helm) sender(id int32) *side   { return h.side(knob{Broker: id, Side: throttle.Leader}) }
@@ -61,7 +66,7 @@ func (s *side) learnFrom(senders []*side) {
 		if from.proven && !from.paced {
 			s.alone = max(s.alone, from.flow) // writes have shared its thread at the full rate
 		} else if from.held && from.gauge.rounds > 3 {
-			held, s.each = append(held, min(worthRaising*from.flow, duty*from.gauge.capacity())), from.together
+			held, s.paired = append(held, min(worthRaising*from.flow, duty*from.gauge.capacity())), from.inPairs
 		}
 	}
 	s.senders = len(senders)
@@ -69,10 +74,10 @@ func (s *side) learnFrom(senders []*side) {
 		slices.Sort(held)
 		usual := held[(len(held)-1)/2]
 		if len(senders) == 1 || s.alone == 0 {
-			s.alone = usual
+			s.alone, s.first = usual, usual
 		}
 		if usual > s.alone || !s.narrow {
-			s.alone += lookWeight * (usual - s.alone)
+			s.alone = max(s.alone+lookWeight*(usual-s.alone), s.first)
 		}
 	}
 	if len(senders) < 2 || s.gauge.rounds <= 5 {
@@ -98,7 +103,7 @@ func (h *Helm) inflow(id int32) (flow, offered float64) {
 	}
 	flow = min(offered, receiver.flowNow())
 	if slow && !receiver.narrow && receiver.alone > 0 && len(senders) > 1 {
-		flow = min(flow, receiver.alone)
+		flow = min(flow, spreadPart*receiver.alone)
 	}
 	return flow, offered
 }

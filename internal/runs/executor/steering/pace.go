@@ -21,9 +21,9 @@ const (
 	// A flow is left alone unless writes allow more than the first of these parts of it, or less than the second.
 	// Each change makes it uneven for longer than a quota's window.
 	worthRaising, worthLowering = 1.15, 0.75
-	// A round is filled with up to mostTogether copies until it takes roundPart of the budget. The longer the rounds,
-	// the longer the pauses, of which a producer needs leastPause to empty its queue.
-	mostTogether, roundPart, leastPause = 5, 0.6, 15 * time.Millisecond
+	// Short fetches leave pauses in which a producer cannot empty its queue. They come no more often than this, down to
+	// the least duty.
+	roundsPerSec, leastDuty = 26, 0.44
 	// settling is how long after the end of a move its partition may stall writes, whatever the flow.
 	settling = 2 * time.Second
 	// pileUp is how many rounds a write takes behind a copy that never pauses: two for each request of its producer.
@@ -48,9 +48,11 @@ type pace struct {
 	// flow is in bytes per second. copies is how many may run at once, and perThread on a thread with live traffic.
 	flow              float64
 	copies, perThread int
-	// together is how many copies make a full round on one thread. round is the bytes of one that writes wait for,
-	// and while that is not full, ceiling is the flow that leaves the least pause. Elsewhere both are 0.
-	together       int
+	// inPairs says that two copies share a thread, for which few writes wait or none. So they end together, and the
+	// writes of neither come to wait for the other.
+	inPairs bool
+	// round is the bytes of a response that writes wait for, and ceiling the flow that leaves the least pause between
+	// two. Both are 0 where writes wait for none.
 	round, ceiling float64
 	// paced says that the flow is under the limit, and held that writes keep it there.
 	paced, held bool
@@ -60,6 +62,8 @@ type pace struct {
 	// age is the time for which it has been watched since it first copied, and ended when a live partition's move did.
 	age   time.Duration
 	ended time.Time
+	// blocked says that such an end has stopped the other copies along with the writes.
+	blocked bool
 	// proven is set once writes have shared a thread with a copy. Until then, all that is known is its fastest
 	// speed, and whether that is so low that they would pile up behind it.
 	proven, slowLink bool
@@ -90,6 +94,7 @@ func (p *pace) steer(now time.Time, s sight) {
 	if s.ended {
 		p.ended = now
 	}
+	p.blocked = now.Sub(p.ended) < settling && s.copied == 0 && s.times.Stalled > fullDuty
 	switch {
 	case p.baseline.pausing:
 		if p.baseline.watch(now, s) {
@@ -112,27 +117,22 @@ func (p *pace) steer(now time.Time, s sight) {
 	p.paced = p.flow < s.limit
 }
 
-// sizeRounds keeps pauses long enough where fetches are short. At one flow, five copies take turns with writes a fifth
-// as often as one does, and so pause for five times as long.
+// sizeRounds follows from the time that one fetch takes.
 func (p *pace) sizeRounds(s sight) {
-	if p.round, p.ceiling = 0, 0; p.gauge.bytes < 3*s.fetch {
+	p.round, p.ceiling = 0, 0
+	if p.gauge.bytes < 3*s.fetch {
+		// The later the second copy starts, the later it ends, so on a quiet thread one harmless fetch is enough.
+		harmless := p.gauge.bytes > 0 && s.span < 2*Look && s.isHarmless(progress.Seconds(p.gauge.longest))
+		p.inPairs = !p.proven && !s.fixed && (p.inPairs || harmless)
 		return
 	}
-	fetchTime := s.fetch / p.gauge.capacity()
-	if p.together = 1; !s.fixed {
-		p.together = min(max(int(math.Round(roundPart*s.budget.Seconds()/fetchTime)), 1), mostTogether)
+	fetchTime := progress.Seconds(s.fetch / p.gauge.capacity())
+	if p.inPairs = false; p.proven && s.isHarmless(fetchTime) {
+		return
 	}
-	if !p.proven || !p.gauge.stallsMost {
-		p.together = min(max(p.together-1, 1), 2) // few writes share the thread, and they tell little of its rounds
-	}
-	switch {
-	case !p.proven:
-	case s.isHarmless(progress.Seconds(fetchTime)):
-		p.together = 1
-	case s.sharing > 0 && p.held && p.flow > s.floor:
-		if p.round = s.round(); s.sharing < p.together {
-			p.ceiling = max(p.round/(float64(s.sharing)*fetchTime+leastPause.Seconds()), s.floor)
-		}
+	p.inPairs = !s.fixed && (!p.proven || !p.gauge.stallsMost) && 4*fetchTime < s.budget
+	if s.sharing > 0 && p.held && p.flow > s.floor {
+		p.round, p.ceiling = s.round(), max(roundsPerSec*s.round(), leastDuty*p.gauge.capacity())
 	}
 }
 

@@ -8,7 +8,7 @@ import "time"
 
 // A slow start holds that mean down, and each step by which it then rises is a burst. So a grant that is raised while
 // the window is young counts from headStart earlier, and only later are the steps limited.
-const young, headStart = 1450 * time.Millisecond, 300 * time.Millisecond
+const young, headStart = 1450 * time.Millisecond, 150 * time.Millisecond
 
 // quota follows what one of a broker's rates has counted.
 type quota struct {
@@ -65,6 +65,20 @@ func (q *quota) keep(rate float64) {
 		q.spans[i].meant = rate * q.spans[i].to.Sub(q.spans[i].from).Seconds()
 	}
 	q.grant = rate
+}
+
+// forfeit gives up what a stall has left unused, and will until the next look. The copy would otherwise make up for it
+// with no pause, while the writes are still queued, and again after each window.
+func (q *quota) forfeit(now time.Time) {
+	for i := range q.spans {
+		s := &q.spans[i]
+		if now.Sub(s.to) < 3*Look {
+			s.meant = s.counted
+		}
+		if i == len(q.spans)-1 {
+			s.meant -= q.grant * Look.Seconds()
+		}
+	}
 }
 
 // rate returns the mean that lets the grant pass until the next look. A leader's window is always full, since

@@ -12,7 +12,10 @@ import (
 
 const (
 	// A rise of the rate may release this part of a pause's worth: of a round, or of one fetch if that is more.
-	roundStep, fetchStep = 0.3, 0.75
+	// Where fetches are short, it may release what the link carries in budgetStep of the budget.
+	roundStep, fetchStep, budgetStep = 0.3, 0.75, 0.08
+	// A pair of copies on a quiet thread is let go when it has so much time left, so that both end within a moment.
+	pairLanding = 750 * time.Millisecond
 	// A rate that is under farBehind of the flow catches up by larger steps.
 	farBehind = 0.8
 	// Between these parts of the flow, a receiver's rate is left alone. No flow is as even as that of a fixed rate.
@@ -38,8 +41,11 @@ func (h *Helm) Rate(k knob, traffic, current, most int64) int64 {
 	flow, sets := h.flowOf(k)
 	// Writes wait for a replica that has all but caught up, so no rate may hold its last fetch back.
 	left := float64(lists.Sum(s.inFlight, progress.Copy.Left))
-	lands := left < h.fetchBytes(k.Broker)*float64(len(s.inFlight)) && !slices.ContainsFunc(s.inFlight, isEmpty)
-	if !sets || lands {
+	last := h.fetchBytes(k.Broker) * float64(len(s.inFlight))
+	if k.Side == throttle.Leader && !s.proven && len(s.inFlight) > 1 {
+		last = max(last, min(flow, s.speed(h.now))*pairLanding.Seconds())
+	}
+	if !sets || (left < last && !slices.ContainsFunc(s.inFlight, isEmpty)) {
 		return most
 	}
 	flow = min(flow, beyondLimit*float64(most))
@@ -54,7 +60,9 @@ func (h *Helm) Rate(k knob, traffic, current, most int64) int64 {
 			rate = min(rate, float64(traffic)+leastLeaderRate)
 		}
 		step, inRounds := h.mostStep(k, was, flow)
-		if inRounds && !s.isYoung() && was > leastKept*s.grant && was < mostKept*s.grant && current <= most {
+		if slices.ContainsFunc(s.inFlight, func(replica progress.Copy) bool { return h.sender(replica.From).blocked }) {
+			s.forfeit(h.now)
+		} else if inRounds && !s.isYoung() && was > leastKept*s.grant && was < mostKept*s.grant && current <= most {
 			s.keep(was)
 			return current
 		}
@@ -91,7 +99,9 @@ func (h *Helm) mostStep(k knob, rate, flow float64) (step float64, inRounds bool
 		if s.round == 0 {
 			return math.Inf(1), false
 		}
-		step += max(roundStep*s.round, fetchStep*h.fetchBytes(k.Broker)) * max(1-rate/s.gauge.capacity(), leastIdle)
+		capacity := s.gauge.capacity()
+		inPause := max(roundStep*s.round, fetchStep*h.fetchBytes(k.Broker)) * max(1-rate/capacity, leastIdle)
+		step += max(inPause, budgetStep*h.budget.Seconds()*capacity)
 	}
 	return step + max(farBehind*flow-rate, 0)*Look.Seconds(), true
 }

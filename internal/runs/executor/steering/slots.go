@@ -17,7 +17,6 @@ type Slots struct {
 	helm    *Helm
 	sides   map[knob]load
 	threads map[cluster.Fetcher]load
-	queued  map[cluster.Fetcher]int
 }
 
 // load is what some copies put into one round of fetches, and what they have left in all.
@@ -31,20 +30,11 @@ type load struct {
 	paced bool
 }
 
-// Slots begins with the copies in flight, and counts those that are queued.
-func (h *Helm) Slots(queued []progress.Copy) *Slots {
-	s := &Slots{helm: h, sides: map[knob]load{}, threads: map[cluster.Fetcher]load{}, queued: map[cluster.Fetcher]int{}}
-	s.enqueue(queued, 1)
+// Slots begins with the copies in flight.
+func (h *Helm) Slots() *Slots {
+	s := &Slots{helm: h, sides: map[knob]load{}, threads: map[cluster.Fetcher]load{}}
 	s.Reserve(h.copies)
 	return s
-}
-
-func (s *Slots) enqueue(copies []progress.Copy, each int) {
-	for _, replica := range copies {
-		if thread, fetched := s.helm.threadOf(replica); fetched {
-			s.queued[thread] += each
-		}
-	}
 }
 
 // Reserve counts copies as if they were in flight.
@@ -91,7 +81,6 @@ func (s *Slots) Start(copies []progress.Copy) {
 	if len(copies) > 0 && s.helm.awaited == nil {
 		s.helm.awaited, s.helm.started = &copies[0], s.helm.now
 	}
-	s.enqueue(copies, -1)
 	s.Reserve(copies)
 	s.helm.add(copies)
 }
@@ -136,14 +125,10 @@ func (s *Slots) Admit(copies []progress.Copy) bool {
 	return true
 }
 
-// ridesAlong reports whether a copy would fill up its thread's round. That takes no place of its own.
+// ridesAlong reports whether a copy would be the second of a pair, which takes no place of its own.
 func (s *Slots) ridesAlong(replica progress.Copy) bool {
 	thread, fetched := s.helm.threadOf(replica)
-	staying, together := s.threads[thread].staying, s.helm.sender(replica.From).together
-	if together > 1 && s.queued[thread] == 1 && s.helm.writes[thread] > 0 {
-		together++ // alone, it would leave the shortest pauses
-	}
-	return fetched && staying > 0 && staying < together
+	return fetched && s.threads[thread].staying == 1 && s.helm.sender(replica.From).inPairs
 }
 
 // Rank is low for copies that should go first: those on threads with no live writes, and then those that follow on
@@ -163,7 +148,8 @@ func (h *Helm) Rank(copies []progress.Copy) (rank int64) {
 	return rank
 }
 
-// timeHandOver notes when a copy that was started has its first bytes.
+// timeHandOver notes when a copy that was started has its first bytes. One slow step or late observation says
+// nothing of the next start, so it takes two long ones to believe them.
 func (h *Helm) timeHandOver() {
 	if h.awaited == nil {
 		return
@@ -173,6 +159,7 @@ func (h *Helm) timeHandOver() {
 	if p == nil || took > mostHandOver {
 		h.awaited = nil
 	} else if log := p.LogOn(h.awaited.To); log != nil && log.SizeBytes > 0 {
-		h.handOver, h.awaited = max(took-Look, leastHandOver), nil
+		h.handOver = max(min(took, h.tookLast)-Look, leastHandOver)
+		h.tookLast, h.awaited = took, nil
 	}
 }

@@ -6,7 +6,7 @@
 //
 //   - Where there are live writes, it starts with one copy of four fetches a second, and may quadruple at every look.
 //   - Where each fetch keeps writes waiting, it copies for about two thirds of the time, so that producers can empty
-//     their queues in between. If fetches are short, up to five copies share a thread, which makes the pauses longer.
+//     their queues in between. If fetches are short, so are the pauses, and it copies for only half of the time.
 //   - Once the rate is at its limit and writes are well, it doubles the copies at once. A fetcher thread with live
 //     partitions is counted apart, and threads with none go first.
 //   - When writes take too long, it halves the copies at once and lowers the rate.
@@ -56,10 +56,11 @@ type Helm struct {
 	mostWrites map[int32]int64
 	live       map[int32]bool
 
-	// handOver is how long a copy takes to begin. awaited, unless nil, is one that is being timed since started.
-	handOver time.Duration
-	awaited  *progress.Copy
-	started  time.Time
+	// handOver is how long a copy takes to begin, and tookLast how long the last one seemed to.
+	handOver, tookLast time.Duration
+	// awaited, unless nil, is one that is being timed since started.
+	awaited *progress.Copy
+	started time.Time
 
 	recent [2]time.Duration
 	worst  time.Duration
@@ -203,15 +204,15 @@ func (h *Helm) side(k knob) *side {
 
 // learnFromOthers lets a side that has yet to copy begin at half of what the slowest of its kind has come to.
 func (h *Helm) learnFromOthers(k knob) {
-	s, slowest, fastest, together := h.side(k), math.Inf(1), 0.0, 2
+	s, slowest, fastest, inPairs := h.side(k), math.Inf(1), 0.0, true
 	for other, known := range h.sides {
 		if other.Side == k.Side && known.gauge.bytes > 0 {
 			slowest, fastest = min(slowest, known.flow, known.gauge.capacity()), max(fastest, known.fastest)
-			together = min(together, known.together)
+			inPairs = inPairs && known.inPairs
 		}
 	}
 	if s.gauge.bytes == 0 && !s.proven && !math.IsInf(slowest, 1) {
-		s.flow, s.fastest, s.together = max(s.flow, slowest/2), max(s.fastest, fastest), together
+		s.flow, s.fastest, s.inPairs = max(s.flow, slowest/2), max(s.fastest, fastest), inPairs
 	}
 }
 
