@@ -23,7 +23,7 @@ const (
 	worthRaising, worthLowering = 1.15, 0.75
 	// Short fetches leave pauses in which a producer cannot empty its queue. They come no more often than this, down to
 	// the least duty.
-	roundsPerSec, leastDuty = 26, 0.44
+	roundsPerSec, leastDuty = 27, 0.44
 	// settling is how long after the end of a move its partition may stall writes, whatever the flow.
 	settling = 2 * time.Second
 	// pileUp is how many rounds a write takes behind a copy that never pauses: two for each request of its producer.

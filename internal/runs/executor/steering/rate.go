@@ -13,7 +13,7 @@ import (
 const (
 	// A rise of the rate may release this part of a pause's worth: of a round, or of one fetch if that is more.
 	// Where fetches are short, it may release what the link carries in budgetStep of the budget.
-	roundStep, fetchStep, budgetStep = 0.3, 0.75, 0.08
+	roundStep, fetchStep, budgetStep = 0.3, 0.75, 0.09
 	// A pair of copies on a quiet thread is let go when it has so much time left, so that both end within a moment.
 	pairLanding = 750 * time.Millisecond
 	// A rate that is under farBehind of the flow catches up by larger steps.

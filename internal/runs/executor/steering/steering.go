@@ -50,6 +50,8 @@ type Helm struct {
 	calm   latency.Reading
 	sides  map[knob]*side
 	copies []progress.Copy
+	// emptied says that the last copy has just ended, which the metadata may show only a moment later.
+	emptied bool
 	// writes has the live bytes per second that each thread fetches for replicas in sync, and mostWrites those of
 	// each leader's busiest thread.
 	writes     map[cluster.Fetcher]int64
@@ -109,6 +111,7 @@ func (h *Helm) Steer(now time.Time, c *cluster.Cluster, r latency.Reading, limit
 		s.inFlight = nil
 	}
 	h.add(inFlight(c))
+	h.emptied = len(before) > 0 && len(h.copies) == 0
 	h.timeHandOver()
 	sights := h.sights(before)
 	follows := followTimes(r)
@@ -235,7 +238,7 @@ func (h *Helm) Hurries() bool {
 			}
 		}
 	}
-	return false
+	return h.emptied
 }
 
 // Brokers returns those that the run is slowed for, and those whose writes were as slow when it had backed off.
