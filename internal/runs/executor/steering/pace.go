@@ -131,7 +131,8 @@ func (p *pace) sizeRounds(s sight) {
 		return
 	}
 	p.inPairs = !s.fixed && (!p.proven || !p.gauge.stallsMost) && 4*fetchTime < s.budget
-	if s.sharing > 0 && p.held && p.flow > s.floor {
+	// A flow that has just leapt to the limit is not yet held, though its link has no room for that.
+	if s.sharing > 0 && (p.held || duty*p.gauge.capacity() < s.limit) && p.flow > s.floor {
 		p.round, p.ceiling = s.round(), max(roundsPerSec*s.round(), leastDuty*p.gauge.capacity())
 	}
 }
