@@ -140,9 +140,7 @@ func TestWhatPeopleAskForIsInTheTimeline(t *testing.T) {
 
 func TestAHostThatCannotReachTheClusterSaysSoOnce(t *testing.T) {
 	t.Parallel()
-	hook, gone := newEndpoint(t), httptest.NewServer(nil)
-	gone.Close()
-	host := newShell(t, gone.Listener.Addr().String())
+	hook, host := newEndpoint(t), newShell(t, closedAddress(t))
 	host.env["KAFKA_NOTIFY_URL_FILE"] = host.writeFile("url", hook.url+"\r\n")
 	host.kafka("heal", "--quiet").wantCode(1).wantWords("refused")
 	for range 2 {
