@@ -45,9 +45,7 @@ func (q *quota) add(from, to time.Time, copied, inSync float64, window time.Dura
 // setGrant also withdraws what a much higher grant left unused, which would otherwise pass first.
 func (q *quota) setGrant(grant float64) {
 	if grant < 0.7*q.grant {
-		for i := range q.spans {
-			q.spans[i].meant = q.spans[i].counted
-		}
+		q.withdraw(time.Time{})
 	}
 	if n := len(q.spans); n > 0 && grant > q.grant && q.steady && q.isYoung() {
 		q.spans[n-1].meant += headStart.Seconds() * (grant - q.grant)
@@ -70,13 +68,17 @@ func (q *quota) keep(rate float64) {
 // forfeit gives up what a stall has left unused, and will until the next look. The copy would otherwise make up for it
 // with no pause, while the writes are still queued, and again after each window.
 func (q *quota) forfeit(now time.Time) {
-	for i := range q.spans {
-		s := &q.spans[i]
-		if now.Sub(s.to) < 3*Look {
-			s.meant = s.counted
-		}
-		if i == len(q.spans)-1 {
-			s.meant -= q.grant * Look.Seconds()
+	q.withdraw(now.Add(-3 * Look))
+	if n := len(q.spans); n > 0 {
+		q.spans[n-1].meant -= q.grant * Look.Seconds()
+	}
+}
+
+// withdraw takes back what was granted and not used since some time.
+func (q *quota) withdraw(since time.Time) {
+	for i, s := range q.spans {
+		if s.to.After(since) {
+			q.spans[i].meant = s.counted
 		}
 	}
 }

@@ -39,13 +39,8 @@ func (h *Helm) Rate(k knob, traffic, current, most int64) int64 {
 		s.inSync = max(s.inSync-float64(h.c.Partition(replica.TopicPartition).BytesInPerSec), 0)
 	}
 	flow, sets := h.flowOf(k)
-	// Writes wait for a replica that has all but caught up, so no rate may hold its last fetch back.
 	left := float64(lists.Sum(s.inFlight, progress.Copy.Left))
-	last := h.fetchBytes(k.Broker) * float64(len(s.inFlight))
-	if k.Side == throttle.Leader && !s.proven && len(s.inFlight) > 1 {
-		last = max(last, min(flow, s.speed(h.now))*pairLanding.Seconds())
-	}
-	if !sets || (left < last && !slices.ContainsFunc(s.inFlight, isEmpty)) {
+	if !sets || h.lands(k, left, flow) {
 		return most
 	}
 	flow = min(flow, beyondLimit*float64(most))
@@ -82,6 +77,17 @@ func (h *Helm) Rate(k knob, traffic, current, most int64) int64 {
 	}
 	s.changed = h.now
 	return int64(rate)/1000*1000 + lastDigits
+}
+
+// lands reports whether a side's copies are at their end. Writes wait for a replica that has all but caught up, so no
+// rate may hold its last fetch back.
+func (h *Helm) lands(k knob, left, flow float64) bool {
+	s := h.side(k)
+	last := h.fetchBytes(k.Broker) * float64(len(s.inFlight))
+	if k.Side == throttle.Leader && !s.proven && len(s.inFlight) > 1 {
+		last = max(last, min(flow, s.speed(h.now))*pairLanding.Seconds())
+	}
+	return left < last && !slices.ContainsFunc(s.inFlight, isEmpty)
 }
 
 func isEmpty(replica progress.Copy) bool    { return replica.CopiedBytes == 0 }
