@@ -19,6 +19,7 @@ type script struct {
 	// follows returns the time that a follower has got to, and written the same for the leader.
 	follows func(leader, follower int32, now time.Duration) time.Duration
 	written func(now time.Duration) time.Duration
+	took    func(now time.Duration) time.Duration
 	frozen  int32
 	state   *cluster.Cluster
 
@@ -47,6 +48,9 @@ func (s *script) ReadEnds(_ context.Context, q cluster.EndsQuery) <-chan cluster
 	s.requests, s.largest = s.requests+2, max(s.largest, len(q.Held))
 	answer := make(chan cluster.Ends, 1)
 	ends := cluster.Ends{Took: ms}
+	if s.took != nil {
+		ends.Took = s.took(s.elapsed)
+	}
 	for _, tp := range q.Held {
 		ends.LogEnds = append(ends.LogEnds, s.logEnd(s.state.Partition(tp), q.Broker))
 	}
@@ -226,5 +230,24 @@ func TestALargeClusterCanHaveTwoSlowBrokers(t *testing.T) {
 	s.follows = behind(time.Second, func(_, follower int32) bool { return follower == 4 || follower == 20 })
 	if got := Slow(s.state, s.measure(t, Glance)); len(got) != 2 || got[0].Broker != 4 || got[1].Broker != 20 {
 		t.Errorf("blamed %v", got)
+	}
+}
+
+func TestAnswersThatAreHeldUpShowHowLongALinkIsFull(t *testing.T) {
+	for name, c := range map[string]struct {
+		first, second, rest time.Duration // each for a part of every second: two fifths, one fifth, two fifths
+		want                float64
+	}{
+		"a full link":           {20 * ms, ms, ms, 0.4},
+		"other work besides":    {24 * ms, 6 * ms, ms, 0.4},
+		"a broker that is far":  {20 * ms, 22 * ms, 18 * ms, 0},
+		"a broker that jitters": {3 * ms, 4 * ms, ms, 0},
+	} {
+		s := script{state: sketch.Cluster(ring), took: func(now time.Duration) time.Duration {
+			return []time.Duration{c.first, c.first, c.second, c.rest, c.rest}[now%time.Second/(200*ms)]
+		}}
+		if got := s.measure(t, 3*time.Second).Commit[1].Delayed; got < c.want-0.02 || got > c.want+0.02 {
+			t.Errorf("%s: delayed for %.2f of the time, want %.2f", name, got, c.want)
+		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"kafka/internal/cluster"
+	"kafka/internal/lists"
 )
 
 // Pair is a leader and one of its followers.
@@ -123,7 +124,35 @@ func (t *trace) read(since time.Time, unanswered map[int32]time.Duration) Readin
 			}
 		}
 	}
+	for leader, times := range r.Commit {
+		times.Delayed = delayedShare(t.answers[leader], since)
+		r.Commit[leader] = times
+	}
 	return r
+}
+
+// delayedShare returns the share of the time since some moment in which answers took far longer than usual.
+func delayedShare(answers []answer, since time.Time) float64 {
+	const jitter = 3 * time.Millisecond
+	if len(answers) == 0 {
+		return 0
+	}
+	all := lists.Map(answers, func(a answer) time.Duration { return a.took })
+	slices.Sort(all)
+	// A full link holds all answers up alike. Those that are far quicker than that have met some other work.
+	usual := max(2*all[0]+jitter, all[len(all)*95/100]/3)
+	var total, delayed time.Duration
+	for _, a := range answers {
+		if a.at.Before(since) {
+			continue
+		}
+		// The next poll waits for this one's answer, so a slow one stands for more time.
+		weight := a.took.Truncate(shortestPeriod) + shortestPeriod
+		if total += weight; a.took > usual {
+			delayed += weight
+		}
+	}
+	return float64(delayed) / float64(max(total, 1))
 }
 
 // still finds the followers that are behind a live log, and have appended nothing to any.

@@ -23,13 +23,15 @@ type Times struct {
 	// Pending is the share of the time in which some write was waiting, and Stalled that in which it went on
 	// waiting until the next poll, or for as long.
 	Pending, Stalled float64
+	// Delayed is the share of the time in which the leader's own answers were held up, as on a full link.
+	Delayed float64
 }
 
 // Worse returns the worse of each figure.
 func (t Times) Worse(other Times) Times {
 	return Times{
 		max(t.Median, other.Median), max(t.Worst, other.Worst), max(t.Queued, other.Queued),
-		max(t.Pending, other.Pending), max(t.Stalled, other.Stalled),
+		max(t.Pending, other.Pending), max(t.Stalled, other.Stalled), max(t.Delayed, other.Delayed),
 	}
 }
 

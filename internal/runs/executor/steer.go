@@ -70,6 +70,9 @@ func (e *Executor) rest(ctx context.Context, pause, least time.Duration) error {
 		// That is so however much has just changed, since nothing is timed during an observation.
 		return e.probe.Watch(ctx, max(steering.Look, least/2))
 	}
+	if e.pilot.helm.Coasts() {
+		pause = Poll
+	}
 	span := max(pause, least)
 	if held, _ := e.pilot.helm.Brokers(); len(held) > 0 || span <= steering.Look {
 		return e.probe.Watch(ctx, span)

@@ -2,6 +2,7 @@ package executor
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -53,9 +54,10 @@ func TestTimeLostAtTheEndOfAMoveIsNotMadeUpFor(t *testing.T) {
 	s := copies(t, 1, 50*mb, 500*mb, 1e10)
 	s.RunUntil("the first end", func() bool { return len(s.Submitted) == 2 && len(s.State().Moving()) == 1 })
 	before := s.Rate(2, cluster.FollowerRateKey)
-	s.Broker(1).Sends = mb
-	s.RunFor(700 * time.Millisecond)
-	s.Broker(1).Sends = 50 * mb
+	s.Broker(2).Slowness = 700 * time.Millisecond
+	s.RunFor(100 * time.Millisecond)
+	s.Broker(2).Slowness = 0
+	s.RunFor(600 * time.Millisecond)
 	speed := speedOver(s, time.Second)
 	s.Want(fmt.Sprintf("%d after the stall, and %d before", speed, before), speed < before*5/4, true)
 }
@@ -126,4 +128,43 @@ func TestARateThatTheSteeringLeftIsNobodyElses(t *testing.T) {
 		rate := s.Rate(2, cluster.FollowerRateKey)
 		s.Want(fmt.Sprintf("back at the headroom from %s, with %d", left, rate), rate >= 50*mb, true)
 	}
+}
+
+// A part of each pause would come back with every window of the quota, for as long as the run lasts.
+func TestASteadyRunNeverPauses(t *testing.T) {
+	s, _ := longCopy(t, 1, 30*mb, byDefault())
+	s.RunFor(time.Minute)
+	var speeds []int64
+	for range 8 * 60 {
+		speeds = append(speeds, speedOver(s, 2*time.Second))
+	}
+	slowest, fastest := slices.Min(speeds), slices.Max(speeds)
+	s.Want(fmt.Sprintf("even between %d and %d", slowest, fastest), slowest > fastest*2/3, true)
+}
+
+func TestAFastLinkWithQuietThreadsIsNotSlowedAndSeldomAsked(t *testing.T) {
+	s, _ := scene{1, "fill", 45 * mb, 1}.stage(t)
+	s.Add("moved", 1e10, 10_000, 1, 2)
+	s.Add("moved", 1e10, 10_000, 1, 3)
+	o := operate(s, "run", sketch.Plan("moved-0 1,4", "moved-1 1,4"), nil, byDefault())
+	s.RunFor(3 * time.Second)
+	s.Want("the sender is at the headroom", s.Rate(1, cluster.LeaderRateKey) >= 50*mb, true)
+	since, looks := s.Now(), len(o.readings)
+	s.RunFor(3 * time.Second)
+	s.Want(fmt.Sprint("a look a second: ", len(o.readings)-looks), len(o.readings)-looks <= 4, true)
+	s.RunFor(time.Minute)
+	s.Want("still at the headroom", s.Rate(1, cluster.LeaderRateKey) >= 50*mb, true)
+	s.Want(fmt.Sprint("hardly felt at ", s.P99(since)), s.P99(since) < journal.DefaultMaxLatency/8, true)
+}
+
+func TestAFastSenderIsSlowedBeforeItsThreadTurnsLive(t *testing.T) {
+	s, _ := scene{1, "fill", 45 * mb, 1}.stage(t)
+	s.Add("moved", 200*mb, 200_000, 1, 2)
+	s.Add("moved", 1e10, 10_000, 1, 3)
+	operate(s, "run", sketch.Plan("moved-0 1,4", "moved-1 1,4"), nil, byDefault())
+	s.RunFor(4 * time.Second)
+	s.Want("free at first", s.Rate(1, cluster.LeaderRateKey) >= 50*mb, true)
+	s.RunUntil("the first end", func() bool { return len(s.State().Moving()) < 2 })
+	lowest := min(s.Rate(1, cluster.LeaderRateKey), s.Rate(4, cluster.FollowerRateKey))
+	s.Want(fmt.Sprint("slowed by then: ", lowest), lowest < 45*mb, true)
 }

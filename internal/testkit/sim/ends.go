@@ -8,7 +8,7 @@ import (
 	"kafka/internal/cluster"
 )
 
-// ReadEnds answers at once, with offsets that count bytes.
+// ReadEnds answers with offsets that count bytes. The answer waits in the queue of a link that is full.
 func (a *Actor) ReadEnds(_ context.Context, query cluster.EndsQuery) <-chan cluster.Ends {
 	answer := make(chan cluster.Ends, 1)
 	var ends cluster.Ends
@@ -21,7 +21,12 @@ func (a *Actor) ReadEnds(_ context.Context, query cluster.EndsQuery) <-chan clus
 			ends.HighWatermarks = append(ends.HighWatermarks, a.highWatermark(a.Find(tp)))
 		}
 	}
-	answer <- ends
+	if wait := a.queueOn(query.Broker); wait > 0 && ends.Took > 0 {
+		ends.Took += wait
+		a.network.answers = append(a.network.answers, lateAnswer{a.Now().Add(ends.Took), answer, ends})
+	} else {
+		answer <- ends
+	}
 	return answer
 }
 
@@ -47,4 +52,20 @@ func (s *Simulation) highWatermark(p *Partition) int64 {
 		}
 	}
 	return mark
+}
+
+type lateAnswer struct {
+	at   time.Time
+	to   chan<- cluster.Ends
+	ends cluster.Ends
+}
+
+func (n *network) deliverAnswers() {
+	n.answers = slices.DeleteFunc(n.answers, func(a lateAnswer) bool {
+		due := !n.at.Before(a.at)
+		if due {
+			a.to <- a.ends
+		}
+		return due
+	})
 }

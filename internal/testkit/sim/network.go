@@ -14,8 +14,10 @@ const (
 	// These are Kafka's defaults.
 	fetchBytes, responseBytes = 1 << 20, 10 << 20
 	replicaWait, fetchBackoff = 500 * time.Millisecond, time.Second
-	// A follower needs appendTime for a large response. A small one waits behind queueBytes of it on the leader's link.
-	appendTime, queueBytes = slice, 256 << 10
+	// A follower needs appendTime for a large response, after the slice in which it arrives.
+	appendTime = slice
+	// A small response waits behind queueBytes of a large one on the leader's link.
+	queueBytes = 256 << 10
 	// newEpochAfter is how long the controller takes to end a move whose replica has caught up.
 	newEpochAfter = 40 * time.Millisecond
 )
@@ -28,6 +30,7 @@ type network struct {
 	quotas    map[int32]*[2]quota
 	producers map[int32]*producer
 	writes    []write
+	answers   []lateAnswer
 	// newEpoch is when a follower that has caught up starts a partition afresh, and so forgets that it is in sync.
 	newEpoch map[followed]time.Time
 	// caughtUp holds those that reached the log end as it had been. Writes wait for them, though they are not yet in
@@ -74,6 +77,7 @@ func (s *Simulation) carry(until time.Time) {
 	sending, receiving := make([]float64, len(s.Brokers)+1), make([]float64, len(s.Brokers)+1)
 	for ; !n.at.Add(slice).After(until); n.at = n.at.Add(slice) {
 		s.produce()
+		n.deliverAnswers()
 		clear(sending)
 		clear(receiving)
 		for _, t := range n.threads {
@@ -173,11 +177,18 @@ func (s *Simulation) respond(t *thread) {
 	t.large, t.arrives = t.left >= queueBytes, now
 	if t.left == 0 && !now.Before(t.expires) {
 		t.asked = t.asked[:0]
-	} else if !t.large && slices.ContainsFunc(s.network.threads, func(other *thread) bool {
-		return other.Leader == t.Leader && other.large && other.left > 0
-	}) {
-		t.arrives = now.Add(queueBytes * time.Second / time.Duration(s.Broker(t.Leader).Sends))
+	} else if !t.large {
+		t.arrives = now.Add(s.queueOn(t.Leader))
 	}
+}
+
+// queueOn returns how long a small response of a broker waits behind a large one.
+func (s *Simulation) queueOn(broker int32) time.Duration {
+	sendsLarge := func(t *thread) bool { return t.Leader == broker && t.large && t.left > 0 }
+	if s.network == nil || !slices.ContainsFunc(s.network.threads, sendsLarge) {
+		return 0
+	}
+	return queueBytes * time.Second / time.Duration(s.Broker(broker).Sends)
 }
 
 func (s *Simulation) receive(t *thread) {

@@ -9,14 +9,15 @@ import (
 const (
 	// A pause lasts so long. What is seen in its first part is left over from the copy.
 	pauseSpan, pauseLeftover = 2200 * time.Millisecond, 700 * time.Millisecond
-	// The time between pauses doubles from the first to the second. Without a doubt it is the second.
+	// The time between pauses doubles from the first to the second.
 	firstInterval, longestInterval = 6 * time.Second, 15 * time.Minute
 	// forgetting is how long it takes until a long wait that has not recurred counts for a third.
 	forgetting = 2 * time.Minute
 )
 
 // baseline is what writes meet whatever the run does. It is measured before the first copy. That may go out of date,
-// so a side that is slowed down pauses now and then to measure it again.
+// so a side that is slowed down pauses to measure it again when it is in doubt. It does not otherwise, since a part
+// of each pause comes back with every window of the quota, and the fetches crowd into the rest.
 type baseline struct {
 	latency.Times
 	// raised says that it has proved worse than it was thought to be, so that backing off was of no use.
@@ -42,11 +43,6 @@ func withQueue(t latency.Times) latency.Times {
 	return t
 }
 
-// isDue reports whether it is time for a pause. inDoubt says that writes do not behave as the flow would have it.
-func (b *baseline) isDue(now time.Time, inDoubt bool) bool {
-	return now.Sub(b.measured) >= longestInterval || (inDoubt && now.Sub(b.measured) >= b.interval)
-}
-
 func (b *baseline) pause(now time.Time) {
 	b.pausing, b.measured, b.sum, b.watched = true, now, latency.Times{}, 0
 	b.interval = min(2*b.interval, longestInterval)
@@ -58,12 +54,14 @@ func (b *baseline) watch(now time.Time, s sight) (worse bool) {
 		b.sum.Worst, b.sum.Queued = max(b.sum.Worst, s.times.Worst), max(b.sum.Queued, s.times.Queued)
 		b.sum.Pending += s.times.Pending * s.span.Seconds()
 		b.sum.Stalled += s.times.Stalled * s.span.Seconds()
+		b.sum.Delayed += s.times.Delayed * s.span.Seconds()
 		b.watched += s.span
 	}
 	if b.pausing = now.Sub(b.measured) < pauseSpan; b.pausing || b.watched < pauseSpan/3 {
 		return false
 	}
 	b.sum.Pending, b.sum.Stalled = b.sum.Pending/b.watched.Seconds(), b.sum.Stalled/b.watched.Seconds()
+	b.sum.Delayed /= b.watched.Seconds()
 	was := b.Times
 	b.Times = withQueue(b.sum)
 	worse = b.Pending > was.Pending+0.25 || b.Stalled > was.Stalled+0.2 || b.Queued > was.Queued+s.budget
@@ -86,4 +84,5 @@ func (b *baseline) lower(t latency.Times) {
 	const weight = 0.25
 	b.Pending -= weight * max(b.Pending-t.Pending, 0)
 	b.Stalled -= weight * max(b.Stalled-t.Stalled, 0)
+	b.Delayed -= weight * max(b.Delayed-t.Delayed, 0)
 }

@@ -14,15 +14,15 @@ const (
 	doubt = 25 * time.Millisecond
 	// unseen is how much of a stall passes before a poll has found a write that outlasts the next poll.
 	unseen = 28 * time.Millisecond
-	// On a busy machine, writes are pending for up to this share of a moment more than they were in the baseline.
-	pendingNoise = 0.06
+	// On a busy machine, writes are pending and answers delayed for these shares of the time more than in the baseline.
+	pendingNoise, delayedNoise = 0.06, 0.03
 )
 
 // gauge tells how long one round of fetches keeps writes waiting, from the share of the time in which they wait.
 // Unlike the length of the stalls, that shows also where each is shorter than the time between two polls.
 type gauge struct {
 	// All fade with age. rounds are fetches of one thread, and the rest is in seconds.
-	bytes, rounds, seconds, pending, stalled, longest float64
+	bytes, rounds, seconds, pending, stalled, delayed, longest float64
 	// best is the highest that its speed has been, as far as that left writes their pauses.
 	best float64
 	// stallsMost is that of the last sight with a copy.
@@ -39,6 +39,7 @@ func (g *gauge) add(s sight, baseline latency.Times) {
 	} else if baseline.Pending < 0.6 {
 		pending = max(beyond(s.times.Pending, baseline.Pending+pendingNoise), 0)
 	}
+	g.delayed = fade*g.delayed + beyond(s.times.Delayed, baseline.Delayed+delayedNoise)*seconds
 	g.bytes, g.rounds, g.seconds = fade*g.bytes+s.copied, fade*g.rounds+rounds, fade*g.seconds+seconds
 	g.pending, g.stalled = fade*g.pending+pending*seconds, fade*g.stalled+stalled*seconds
 	g.longest, g.best = max(fade*g.longest, s.times.Worst.Seconds()), max(g.best, min(g.speed(), duty*g.capacity()))
@@ -52,14 +53,15 @@ func beyond(share, baseline float64) float64 {
 	return max((share-baseline)/max(1-baseline, 0.4), -0.15)
 }
 
-// busy returns the seconds for which the rounds kept writes waiting. Noise can only add to each of its measures.
+// busy returns the seconds for which the rounds kept writes waiting. Noise can only add to the measures of writes.
 func (g *gauge) busy() float64 {
 	busy, missed := max(g.pending, g.stalled), g.rounds*unseen.Seconds()
 	// Where few writes wait for a whole round, each is still slower while the link is full, which only pending shows.
 	if byStalls := min(g.stalled, g.rounds*g.longest) + missed; g.stallsMost && (g.stalled >= missed || byStalls < busy) {
 		busy = byStalls
 	}
-	return max(busy, 0) + doubt.Seconds()
+	// Polls are seldom on a full link, and miss a part of each stall. But then they are held up themselves.
+	return max(busy, g.delayed, 0) + doubt.Seconds()
 }
 
 // capacity is the bytes per second at which writes would never stop waiting.

@@ -65,7 +65,7 @@ func (s *side) learnFrom(senders []*side) {
 	for _, from := range senders {
 		if from.proven && !from.paced {
 			s.alone = max(s.alone, from.flow) // writes have shared its thread at the full rate
-		} else if from.held && from.gauge.rounds > 3 {
+		} else if from.held && from.gauge.rounds > 3 && !from.landing {
 			held, s.paired = append(held, min(worthRaising*from.flow, duty*from.gauge.capacity())), from.inPairs
 		}
 	}
@@ -99,7 +99,7 @@ func (h *Helm) inflow(id int32) (flow, offered float64) {
 	for _, from := range senders {
 		s := h.sender(from)
 		offered += s.flowNow() / float64(1+h.otherReceivers(from, id))
-		slow = slow || s.paced || (!s.proven && s.slowLink)
+		slow = slow || s.paced || (!s.proven && s.slowLink && !s.inPairs)
 	}
 	flow = min(offered, receiver.flowNow())
 	if slow && !receiver.narrow && receiver.alone > 0 && len(senders) > 1 {

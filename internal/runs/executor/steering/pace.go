@@ -31,12 +31,11 @@ const (
 	cutTo  = 0.7
 	// Stalls that go on at this part of the flow are not its.
 	futilePart = 0.4
-	// The baseline is in doubt once writes have been hurt so often within seconds.
-	doubtfulHurts = 2.5
 	// recurs is how soon a stall must come again to be more than chance.
 	recurs = 20 * time.Second
 	// After a cut the flow gains half in the first patience, which doubles each time that this hurts again.
 	firstPatience, longestPatience = 30 * time.Second, 8 * time.Minute
+	longRun                        = time.Minute
 	// stuck is how long copies may stand still before another is let past them.
 	stuck = 30 * time.Second
 
@@ -75,9 +74,8 @@ type pace struct {
 	known  bool
 	copied float64
 
-	// hurt is when writes last took too long, and hurts how often they have, fading with age.
+	// hurt is when writes last took too long.
 	hurt     time.Time
-	hurts    float64
 	retreat  retreat
 	patience time.Duration
 }
@@ -122,7 +120,7 @@ func (p *pace) sizeRounds(s sight) {
 	p.round, p.ceiling = 0, 0
 	if p.gauge.bytes < 3*s.fetch {
 		// The later the second copy starts, the later it ends, so on a quiet thread one harmless fetch is enough.
-		harmless := p.gauge.bytes > 0 && s.span < 2*Look && s.isHarmless(progress.Seconds(p.gauge.longest))
+		harmless := p.gauge.bytes > 0 && s.span < Look*3/2 && s.isHarmless(progress.Seconds(p.gauge.longest))
 		p.inPairs = !p.proven && !s.fixed && (p.inPairs || harmless)
 		return
 	}
@@ -152,7 +150,7 @@ func (p *pace) measure(now time.Time, s sight) {
 	// its link carries.
 	atLink := (moreWait || (s.joins && !p.proven)) && p.slowLink && p.gauge.rounds > 2 && !p.held
 	if p.proven = p.proven || s.sharing > 0; s.stallsMost && !p.gauge.stallsMost {
-		p.gauge = gauge{stallsMost: true} // what it has seen would promise too much
+		p.gauge, p.age = gauge{stallsMost: true}, 0 // what it has seen would promise too much
 	}
 	if atLink {
 		p.flow, p.copies, p.perThread, p.held = min(p.flow, duty*p.fastest), 1, 1, true
@@ -184,30 +182,47 @@ func (p *pace) judge(now time.Time, s sight) {
 	case p.copied > 0 && (tried >= blindTrial || (p.known && (tried >= trial || (p.paced && !p.held)))):
 		p.speedUp(now, s)
 	}
-	// A baseline that was raised is in doubt too, since it would hide what the run adds once the cause has gone.
-	// So is one under which the flow has halved: the gauge takes noise for ever longer rounds as they get fewer.
-	inDoubt := (p.hurts > doubtfulHurts && now.Equal(p.hurt)) || p.gauge.neverRests() || p.flow < p.gauge.best/2 ||
-		(p.baseline.raised && now.Sub(p.baseline.measured) > forgetting)
-	if (p.held || p.baseline.raised) && !s.fixed && p.baseline.isDue(now, inDoubt) {
+	if (p.held || p.baseline.raised) && !s.fixed && p.doubtsBaseline(now) {
 		p.baseline.pause(now)
-		p.hurts, p.gauge.best = 0, 0
+		p.gauge.best = 0
 	}
+}
+
+// doubtsBaseline reports whether writes do not behave as the flow would have it, and the last pause is long enough ago.
+// A baseline that was raised would hide what the run adds once the cause has gone. And a flow that has sunk may have
+// done so because the gauge takes noise for ever longer rounds as they get fewer.
+func (p *pace) doubtsBaseline(now time.Time) bool {
+	age := now.Sub(p.baseline.measured)
+	return age >= p.baseline.interval && (p.gauge.neverRests() || (p.baseline.raised && age > forgetting) ||
+		p.flow < p.gauge.best/2 || (p.flow < worthLowering*p.gauge.best && age >= longestInterval))
 }
 
 // leavesNoPause foresees the queues of producers from the share of the time in which writes wait. The probe sees
 // only the head of a queue, and misses much of it where it polls seldom.
 func (p *pace) leavesNoPause(s sight) bool {
-	return p.gauge.rounds > 2 && pileUp*p.gauge.roundTime() > s.budget &&
+	return !p.needsNoPauses(s) && p.gauge.rounds > 2 && pileUp*p.gauge.roundTime() > s.budget &&
 		min(p.flow, s.speed) > fullDuty*p.gauge.capacity()
 }
+
+// needsNoPauses reports whether writes wait only in the short queue of a fast link, and for no fetch.
+func (p *pace) needsNoPauses(s sight) bool {
+	return !p.proven && p.inPairs && !s.joins && p.seen.Queued-p.baseline.Queued <= s.budget/4
+}
+
+// isFree reports whether that has let the flow reach its limit.
+func (p *pace) isFree() bool { return !p.proven && p.inPairs && !p.paced }
 
 // allowed is the flow that leaves writes their pauses.
 func (p *pace) allowed(s sight) float64 {
 	capacity := p.gauge.capacity()
-	if 3*s.fetch < capacity*s.budget.Seconds() {
+	if p.hasShortFetches(s) {
 		capacity *= 1 + earlyBias*max(1-p.age.Seconds()/early.Seconds(), 0)
 	}
 	return duty * capacity
+}
+
+func (p *pace) hasShortFetches(s sight) bool {
+	return 3*s.fetch < p.gauge.capacity()*s.budget.Seconds()
 }
 
 func (p *pace) speedUp(now time.Time, s sight) {
@@ -218,13 +233,15 @@ func (p *pace) speedUp(now time.Time, s sight) {
 		}
 	}
 	flow := p.allowed(s)
-	if !p.known || s.isHarmless(p.gauge.roundTime()) {
+	if !p.known || s.isHarmless(p.gauge.roundTime()) || p.needsNoPauses(s) {
 		flow = mostGrowth * p.flow
 	}
 	// A flow that rose on too little evidence comes down before it hurts.
 	lowest := worthLowering
-	if p.age < early {
+	if p.age < early && p.hasShortFetches(s) {
 		lowest /= 1 + earlyBias
+	} else if p.age < early {
+		lowest = 1 / worthRaising
 	}
 	overshot := flow < lowest*p.flow && p.gauge.rounds > 0.5 && p.gauge.roundTime() > s.budget/latency.InFlight
 	if r := p.retreat; r.to > 0 {
@@ -245,7 +262,7 @@ func (p *pace) backOff(now time.Time, s sight, queued bool) {
 	wait, worst, again := p.seen.Queued, p.seen.Worst, now.Sub(p.hurt) < recurs
 	// What was seen may go on for as long again.
 	p.restart(now.Add(min(max(wait, trial), 2*time.Second)))
-	p.hurts, p.hurt = 1+p.hurts*math.Exp(-now.Sub(p.hurt).Seconds()/gaugeMemory.Seconds()), now
+	p.hurt = now
 	if !again && !queued {
 		return
 	}

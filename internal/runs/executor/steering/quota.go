@@ -1,6 +1,9 @@
 package steering
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // A broker lets a throttled fetch pass while the mean of its last 11 seconds or so is under the rate. So a rate that
 // is raised at once releases ten seconds' worth at the link's full speed, and one that is lowered at once stops the
@@ -84,15 +87,17 @@ func (q *quota) withdraw(since time.Time) {
 }
 
 // rate returns the mean that lets the grant pass until the next look. A leader's window is always full, since
-// every fetch counts in it, if only as nothing. A follower's begins with its first throttled fetch.
+// every fetch counts in it, if only as nothing. A follower's begins with its oldest throttled fetch, so it
+// shrinks when a pause reaches its far end. A rate that did not rise then would repeat the whole pause.
 // It releases at most step bytes at once, beyond what the current rate does or what has passed already.
 func (q *quota) rate(now time.Time, window time.Duration, full bool, current, step float64) float64 {
 	end := now.Add(Look)
 	start := end.Add(-window)
-	if !full && len(q.spans) == 0 {
+	first := slices.IndexFunc(q.spans, func(s span) bool { return s.to.After(start) && s.counted > 0 })
+	if !full && first < 0 {
 		start = now
-	} else if !full && q.spans[0].from.After(start) {
-		start = q.spans[0].from
+	} else if !full && q.spans[first].from.After(start) {
+		start = q.spans[first].from
 	}
 	bytes := q.grant*Look.Seconds() + q.sum(start, func(s span) float64 { return s.meant })
 	seconds := max(end.Sub(start), time.Second).Seconds()

@@ -14,8 +14,6 @@ const (
 	// A rise of the rate may release this part of a pause's worth: of a round, or of one fetch if that is more.
 	// Where fetches are short, it may release what the link carries in budgetStep of the budget.
 	roundStep, fetchStep, budgetStep = 0.3, 0.75, 0.09
-	// A pair of copies on a quiet thread is let go when it has so much time left, so that both end within a moment.
-	pairLanding = 750 * time.Millisecond
 	// A rate that is under farBehind of the flow catches up by larger steps.
 	farBehind = 0.8
 	// Between these parts of the flow, a receiver's rate is left alone. No flow is as even as that of a fixed rate.
@@ -40,7 +38,8 @@ func (h *Helm) Rate(k knob, traffic, current, most int64) int64 {
 	}
 	flow, sets := h.flowOf(k)
 	left := float64(lists.Sum(s.inFlight, progress.Copy.Left))
-	if !sets || h.lands(k, left, flow) {
+	// Where a burst does no harm, the limit is set in one change, and not by way of the mean.
+	if s.landing = h.lands(k, left); !sets || s.landing || (s.isFree() && flow >= float64(most-traffic)) {
 		return most
 	}
 	flow = min(flow, beyondLimit*float64(most))
@@ -81,11 +80,12 @@ func (h *Helm) Rate(k knob, traffic, current, most int64) int64 {
 
 // lands reports whether a side's copies are at their end. Writes wait for a replica that has all but caught up, so no
 // rate may hold its last fetch back.
-func (h *Helm) lands(k knob, left, flow float64) bool {
+func (h *Helm) lands(k knob, left float64) bool {
 	s := h.side(k)
 	last := h.fetchBytes(k.Broker) * float64(len(s.inFlight))
-	if k.Side == throttle.Leader && !s.proven && len(s.inFlight) > 1 {
-		last = max(last, min(flow, s.speed(h.now))*pairLanding.Seconds())
+	// A pair on a quiet thread is let go sooner and until the second has ended too, so that both end within a moment.
+	if k.Side == throttle.Leader && (s.landing || (!s.proven && len(s.inFlight) > 1)) {
+		last = max(last, s.speed(h.now)*(joinsWithin+Look).Seconds())
 	}
 	return left < last && !slices.ContainsFunc(s.inFlight, isEmpty)
 }

@@ -70,7 +70,7 @@ func (h *Helm) sights(before []progress.Copy) map[knob]sight {
 			s.stallsMost = s.stallsMost || (fetched && 4*h.writes[thread] > h.mostWrites[replica.From])
 			s.repairs = s.repairs || p.UnderReplicated()
 			if side := h.sides[k]; side != nil && fetched && k.Side == throttle.Leader && p.BytesInPerSec > 0 {
-				s.joins = s.joins || float64(replica.Left()) < side.speed(h.now)*joinsWithin.Seconds()
+				s.joins = s.joins || side.endsWithin(h.now, replica, joinsWithin)
 			}
 			sights[k] = s
 		}

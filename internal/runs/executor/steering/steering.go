@@ -7,6 +7,7 @@
 //   - Where there are live writes, it starts with one copy of four fetches a second, and may quadruple at every look.
 //   - Where each fetch keeps writes waiting, it copies for about two thirds of the time, so that producers can empty
 //     their queues in between. If fetches are short, so are the pauses, and it copies for only half of the time.
+//   - Where no live partition shares the thread and the link is fast, writes need no pauses, and it copies at the limit.
 //   - Once the rate is at its limit and writes are well, it doubles the copies at once. A fetcher thread with live
 //     partitions is counted apart, and threads with none go first.
 //   - When writes take too long, it halves the copies at once and lowers the rate.
@@ -31,7 +32,7 @@ const (
 	// startFetches is the first flow, in fetches a second.
 	startFetches = 4
 	// joinsWithin is how long before its end a copy is taken to be about to join the ISR.
-	joinsWithin = time.Second
+	joinsWithin = 750 * time.Millisecond
 	// A flow may rise to this many times the limit, at which it has no effect.
 	beyondLimit = 16
 	// The floor is one part in so many of the limit, and for a partition that lacks a replica the second.
@@ -81,6 +82,8 @@ type side struct {
 	changed time.Time
 	// fixed says that it has copies under a rate which is not the steering's to set.
 	fixed bool
+	// landing says that the last step let its copies go, since they are at their end.
+	landing bool
 	// moved is when it last copied something, or had nothing to copy.
 	moved time.Time
 }
@@ -227,9 +230,24 @@ func (h *Helm) Held(k knob) int64 {
 	return 0
 }
 
+// Coasts reports whether no copy needs a look for a while, even after a change. Each look costs the brokers CPU.
+func (h *Helm) Coasts() bool {
+	return len(h.copies) > 0 && !slices.ContainsFunc(h.copies, h.needsLook)
+}
+
+func (h *Helm) needsLook(replica progress.Copy) bool {
+	sender := h.side(replica.Knobs()[0])
+	return !sender.isFree() || sender.endsWithin(h.now, replica, 2*joinsWithin)
+}
+
+// endsWithin takes the side's copies to advance alike.
+func (s *side) endsWithin(now time.Time, replica progress.Copy, span time.Duration) bool {
+	return float64(replica.Left())*float64(len(s.inFlight)) < s.speed(now)*span.Seconds()
+}
+
 // Hurries reports whether the next observation is due within a Look.
 func (h *Helm) Hurries() bool {
-	for _, replica := range h.copies {
+	for _, replica := range lists.Filter(h.copies, h.needsLook) {
 		for _, k := range replica.Knobs() {
 			s := h.side(k)
 			endsSoon := float64(replica.Left()) < (2*time.Second+h.handOver).Seconds()*s.speed(h.now)
