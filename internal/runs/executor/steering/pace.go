@@ -243,7 +243,7 @@ func (p *pace) speedUp(now time.Time, s sight) {
 	} else if p.age < early {
 		lowest = 1 / worthRaising
 	}
-	overshot := flow < lowest*p.flow && p.gauge.rounds > 0.5 && p.gauge.roundTime() > s.budget/latency.InFlight
+	overshot := flow < lowest*p.flow && p.gauge.rounds > 1.5 && p.gauge.roundTime() > s.budget/latency.InFlight
 	if r := p.retreat; r.to > 0 {
 		waited := float64(now.Sub(r.at)) / float64(p.patience)
 		flow = min(flow, r.to*(1+waited*waited/2))
