@@ -168,3 +168,13 @@ func TestAFastSenderIsSlowedBeforeItsThreadTurnsLive(t *testing.T) {
 	lowest := min(s.Rate(1, cluster.LeaderRateKey), s.Rate(4, cluster.FollowerRateKey))
 	s.Want(fmt.Sprint("slowed by then: ", lowest), lowest < 45*mb, true)
 }
+
+func TestACopyThatBeginsLateDoesNotCatchUpInABurst(t *testing.T) {
+	s := copies(t, 1, 6*mb, 80*mb, 1e10)
+	s.RunUntil("the second start", func() bool { return len(s.Submitted) == 2 })
+	before := s.Rate(2, cluster.FollowerRateKey)
+	s.BackOff(s.Find(cluster.TopicPartition{Topic: "moved", Partition: 1}), 2, 1500*time.Millisecond)
+	s.RunFor(1500 * time.Millisecond)
+	speed := speedOver(s, 3*time.Second)
+	s.Want(fmt.Sprintf("%d after the wait, and %d before", speed, before), speed < before*11/10, true)
+}

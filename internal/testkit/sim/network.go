@@ -36,6 +36,8 @@ type network struct {
 	// caughtUp holds those that reached the log end as it had been. Writes wait for them, though they are not yet in
 	// the ISR, and so the leader's throttle may hold them back.
 	caughtUp map[followed]bool
+	// backsOff is until when a follower leaves a partition out of its fetches.
+	backsOff map[followed]time.Time
 }
 
 type followed struct {
@@ -62,10 +64,16 @@ type thread struct {
 func (s *Simulation) UseLinks(bytesPerSec int64) {
 	s.network = &network{at: s.clock, quotas: map[int32]*[2]quota{}, producers: map[int32]*producer{}}
 	s.network.newEpoch, s.network.caughtUp = map[followed]time.Time{}, map[followed]bool{}
+	s.network.backsOff = map[followed]time.Time{}
 	for _, b := range s.Brokers {
 		b.Sends, b.Receives = bytesPerSec, wireSpeed
 		s.network.quotas[b.ID], s.network.producers[b.ID] = &[2]quota{}, &producer{due: map[*Partition]int64{}}
 	}
+}
+
+// BackOff has a follower wait, as it does when it asks for a partition before the leader knows of the move.
+func (s *Simulation) BackOff(p *Partition, follower int32, wait time.Duration) {
+	s.network.backsOff[followed{p, follower}] = s.clock.Add(wait)
 }
 
 // carry lets the network run until some time.
@@ -136,7 +144,9 @@ func (s *Simulation) ask(t *thread) {
 			s.fetcherOf(p, t.Follower) != t.Fetcher {
 			continue
 		}
-		follows = true
+		if follows = true; now.Before(s.network.backsOff[followed{p, t.Follower}]) {
+			continue
+		}
 		at, awaited := s.network.newEpoch[followed{p, t.Follower}]
 		unsure := awaited && !now.Before(at)
 		if unsure || (p.copies[t.Follower].lagging && !s.network.caughtUp[followed{p, t.Follower}]) {

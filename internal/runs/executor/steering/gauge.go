@@ -14,8 +14,8 @@ const (
 	doubt = 25 * time.Millisecond
 	// unseen is how much of a stall passes before a poll has found a write that outlasts the next poll.
 	unseen = 28 * time.Millisecond
-	// On a busy machine, writes and answers wait for up to this share of the time more than they did in the baseline.
-	noise = 0.06
+	// On a busy machine, writes and answers wait for up to these shares of the time more than in the baseline.
+	pendingNoise, delayedNoise = 0.06, 0.05
 )
 
 // gauge tells how long one round of fetches keeps writes waiting, from the share of the time in which they wait.
@@ -37,9 +37,9 @@ func (g *gauge) add(s sight, baseline latency.Times) {
 	if baseline.Pending < 0.6 && s.stallsMost {
 		pending = beyond(s.times.Pending, baseline.Pending)
 	} else if baseline.Pending < 0.6 {
-		pending = max(beyond(s.times.Pending, baseline.Pending+noise), 0)
+		pending = max(beyond(s.times.Pending, baseline.Pending+pendingNoise), 0)
 	}
-	g.delayed = fade*g.delayed + beyond(s.times.Delayed, baseline.Delayed+noise)*seconds
+	g.delayed = fade*g.delayed + beyond(s.times.Delayed, baseline.Delayed+delayedNoise)*seconds
 	g.bytes, g.rounds, g.seconds = fade*g.bytes+s.copied, fade*g.rounds+rounds, fade*g.seconds+seconds
 	g.pending, g.stalled = fade*g.pending+pending*seconds, fade*g.stalled+stalled*seconds
 	g.longest, g.best = max(fade*g.longest, s.times.Worst.Seconds()), max(g.best, min(g.speed(), duty*g.capacity()))

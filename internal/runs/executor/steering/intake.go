@@ -12,7 +12,7 @@ import (
 const (
 	// Senders that are slowed for their writes share a part of what one could send alone. Their quotas are uneven, so
 	// each needs long pauses. Together they have up to spreadCopies copies for one receiver.
-	spreadPart, spreadCopies = 0.88, 4
+	spreadPart, spreadCopies = 0.9, 4
 	// lookWeight is how far one observation moves that shared flow.
 	lookWeight = 0.12
 )

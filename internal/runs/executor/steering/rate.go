@@ -54,7 +54,7 @@ func (h *Helm) Rate(k knob, traffic, current, most int64) int64 {
 			rate = min(rate, float64(traffic)+leastLeaderRate)
 		}
 		step, inRounds := h.mostStep(k, was, flow)
-		if slices.ContainsFunc(s.inFlight, func(replica progress.Copy) bool { return h.sender(replica.From).blocked }) {
+		if h.isHeldUp(s) {
 			s.forfeit(h.now)
 		} else if inRounds && !s.isYoung() && was > leastKept*s.grant && was < mostKept*s.grant && current <= most {
 			s.keep(was)
@@ -76,6 +76,12 @@ func (h *Helm) Rate(k knob, traffic, current, most int64) int64 {
 	}
 	s.changed = h.now
 	return int64(rate)/1000*1000 + lastDigits
+}
+
+// isHeldUp reports whether a side's copies stand still since the next is slow to begin, or a move has ended.
+func (h *Helm) isHeldUp(s *side) bool {
+	return (!s.steady && !s.isYoung() && h.now.Sub(s.moved) > 2*Look) ||
+		slices.ContainsFunc(s.inFlight, func(replica progress.Copy) bool { return h.sender(replica.From).blocked })
 }
 
 // lands reports whether a side's copies are at their end. Writes wait for a replica that has all but caught up, so no
