@@ -35,7 +35,6 @@ const (
 	recurs = 20 * time.Second
 	// After a cut the flow gains half in the first patience, which doubles each time that this hurts again.
 	firstPatience, longestPatience = 30 * time.Second, 8 * time.Minute
-	longRun                        = time.Minute
 	// stuck is how long copies may stand still before another is let past them.
 	stuck = 30 * time.Second
 
@@ -209,7 +208,7 @@ func (p *pace) needsNoPauses(s sight) bool {
 	return !p.proven && p.inPairs && !s.joins && p.seen.Queued-p.baseline.Queued <= s.budget/4
 }
 
-// isFree reports whether that has let the flow reach its limit.
+// isFree reports whether a flow that needs no pauses has reached its limit.
 func (p *pace) isFree() bool { return !p.proven && p.inPairs && !p.paced }
 
 // allowed is the flow that leaves writes their pauses.

@@ -7,7 +7,7 @@
 //   - Where there are live writes, it starts with one copy of four fetches a second, and may quadruple at every look.
 //   - Where each fetch keeps writes waiting, it copies for about two thirds of the time, so that producers can empty
 //     their queues in between. If fetches are short, so are the pauses, and it copies for only half of the time.
-//   - Where no live partition shares the thread and the link is fast, writes need no pauses, and it copies at the limit.
+//   - Where no live partition shares the thread and the link is fast, it needs no pauses and copies at the limit.
 //   - Once the rate is at its limit and writes are well, it doubles the copies at once. A fetcher thread with live
 //     partitions is counted apart, and threads with none go first.
 //   - When writes take too long, it halves the copies at once and lowers the rate.
