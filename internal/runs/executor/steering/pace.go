@@ -205,11 +205,16 @@ func (p *pace) leavesNoPause(s sight) bool {
 
 // needsNoPauses reports whether writes wait only in the short queue of a fast link, and for no fetch.
 func (p *pace) needsNoPauses(s sight) bool {
-	return !p.proven && p.inPairs && !s.joins && p.seen.Queued-p.baseline.Queued <= s.budget/4
+	return p.isQuietAndFast() && !s.joins && p.writesAreWell(s)
 }
 
+// isQuietAndFast reports whether no write has shared a thread with a copy, and fetches are short enough for pairs.
+func (p *pace) isQuietAndFast() bool { return !p.proven && p.inPairs }
+
+func (p *pace) writesAreWell(s sight) bool { return p.seen.Queued-p.baseline.Queued <= s.budget/4 }
+
 // isFree reports whether a flow that needs no pauses has reached its limit.
-func (p *pace) isFree() bool { return !p.proven && p.inPairs && !p.paced }
+func (p *pace) isFree() bool { return p.isQuietAndFast() && !p.paced }
 
 // allowed is the flow that leaves writes their pauses.
 func (p *pace) allowed(s sight) float64 {
@@ -225,7 +230,7 @@ func (p *pace) hasShortFetches(s sight) bool {
 }
 
 func (p *pace) speedUp(now time.Time, s sight) {
-	if p.flow >= s.limit && p.seen.Queued-p.baseline.Queued <= s.budget/4 && p.gauge.seldomStalls() {
+	if p.flow >= s.limit && p.writesAreWell(s) && p.gauge.seldomStalls() {
 		p.copies = min(2*p.copies, unlimited)
 		if s.sharing > 0 {
 			p.perThread = min(2*p.perThread, unlimited)
