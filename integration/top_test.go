@@ -93,8 +93,10 @@ func TestTopFitsTwoHundredBrokersAndOutlastsALostCluster(t *testing.T) {
 	t.Parallel()
 	f := newFake(t, fakeSize{brokers: 200, topics: 10, partitions: 400, logDirs: 1})
 	f.env["NO_COLOR"] = "1"
-	screen := f.startOnScreen(80, 24, "top", "--interval", "1s", "--timeout", "2s")
-	screen.awaitScreen(`\ACluster .*200 brokers`, `^1-\d+ of 200 brokers`, "^PARTITION", `\A(.*\n){23}.*q quit`)
+	screen := f.startOnScreen(80, 24, "top", "--interval", "1s")
+	// A silent broker comes first, so the keys go in the order of ids only while every broker answers.
+	screen.awaitScreen(`\ACluster .*200 brokers`, `^BROKER .*\n1 +up`, `^1-\d+ of 200 brokers`, "^PARTITION",
+		`\A(.*\n){23}.*q quit`)
 	screen.press(strings.Repeat(arrowDown, 201) + arrowUp)
 	screen.awaitScreen("Only broker 199", "^199 <", `-200 of 200 brokers`)
 
