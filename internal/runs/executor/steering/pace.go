@@ -35,8 +35,6 @@ const (
 	recurs = 20 * time.Second
 	// After a cut the flow gains half in the first patience, which doubles each time that this hurts again.
 	firstPatience, longestPatience = 30 * time.Second, 8 * time.Minute
-	// stuck is how long copies may stand still before another is let past them.
-	stuck = 30 * time.Second
 
 	unlimited = math.MaxInt32
 )
@@ -171,9 +169,6 @@ func (p *pace) judge(now time.Time, s sight) {
 	switch tried := now.Sub(p.since); {
 	case p.copied == 0 && s.speed == 0:
 		p.seen = latency.Times{}
-		if tried >= stuck {
-			p.copies, p.perThread, p.since = min(p.copies+1, unlimited), min(p.perThread+1, unlimited), now
-		}
 	case p.seen.Queued > p.baseline.Queued+max(s.budget, 2*p.gauge.roundTime()): // no rate makes a fetch shorter
 		p.backOff(now, s, p.seen.Queued > 2*p.seen.Worst)
 	case tried >= trial && p.leavesNoPause(s):

@@ -48,14 +48,9 @@ func (s sight) isHarmless(round time.Duration) bool { return 2*pileUp*round <= s
 
 // sights measures each side's copies against those of the last observation.
 func (h *Helm) sights(before []progress.Copy) map[knob]sight {
-	type key struct {
-		cluster.TopicPartition
-		to          int32
-		betweenDirs bool
-	}
-	sights, copied, sharing := map[knob]sight{}, map[key]int64{}, map[cluster.Fetcher]int{}
+	sights, copied, sharing := map[knob]sight{}, map[copyKey]int64{}, map[cluster.Fetcher]int{}
 	for _, replica := range h.copies {
-		copied[key{replica.TopicPartition, replica.To, replica.BetweenDirs}] = replica.CopiedBytes
+		copied[keyOf(replica)] = replica.CopiedBytes
 		p := h.c.Partition(replica.TopicPartition)
 		thread, fetched := h.threadOf(replica)
 		if fetched && h.writes[thread] > 0 && replica.Left() > 0 {
@@ -76,7 +71,7 @@ func (h *Helm) sights(before []progress.Copy) map[knob]sight {
 		}
 	}
 	for _, was := range before {
-		has, goesOn := copied[key{was.TopicPartition, was.To, was.BetweenDirs}]
+		has, goesOn := copied[keyOf(was)]
 		p := h.c.Partition(was.TopicPartition)
 		if !goesOn && p != nil && p.InSync(was.To) {
 			has = was.SizeBytes

@@ -51,6 +51,8 @@ type Helm struct {
 	calm   latency.Reading
 	sides  map[knob]*side
 	copies []progress.Copy
+	// advances also has the copies that stand still.
+	advances map[copyKey]advance
 	// emptied says that the last copy has just ended, which the metadata may show only a moment later.
 	emptied bool
 	// writes has the live bytes per second that each thread fetches for replicas in sync, and mostWrites those of
@@ -113,7 +115,7 @@ func (h *Helm) Steer(now time.Time, c *cluster.Cluster, r latency.Reading, limit
 	for _, s := range h.sides {
 		s.inFlight = nil
 	}
-	h.add(inFlight(c))
+	h.add(h.advancing())
 	h.emptied = len(before) > 0 && len(h.copies) == 0
 	h.timeHandOver()
 	sights := h.sights(before)
@@ -156,13 +158,6 @@ func floorOf(limit float64, repairs bool) float64 {
 		part = repairFloorPart
 	}
 	return min(max(limit/part, leastFloor), limit)
-}
-
-// inFlight returns everyone's copies that can advance.
-func inFlight(c *cluster.Cluster) []progress.Copy {
-	return slices.DeleteFunc(progress.Copies(c.Moving()), func(replica progress.Copy) bool {
-		return !c.Answers(replica.From) || !c.Answers(replica.To)
-	})
 }
 
 func (h *Helm) surveyWrites() {
