@@ -22,6 +22,10 @@ type quota struct {
 	steady bool
 	// withheld is the bytes of the grant that the last rate left out.
 	withheld float64
+	// inherits says that the broker has counted bytes before the first observation, which spans still lack.
+	inherits bool
+	// falls says that the mean is on its way down to a much lower grant.
+	falls bool
 }
 
 // span is the time between two observations.
@@ -43,6 +47,13 @@ func (q *quota) add(from, to time.Time, copied, inSync float64, window time.Dura
 	for len(q.spans) > 0 && to.Sub(q.spans[0].to) > max(window+time.Second, speedSpan) {
 		q.spans = q.spans[1:]
 	}
+}
+
+// inherit fills the window before some time, as if so many bytes a second had been counted and copied.
+func (q *quota) inherit(before time.Time, window time.Duration, counted, copied float64) {
+	counted, copied = counted*window.Seconds(), copied*window.Seconds()
+	earlier := span{from: before.Add(-window), to: before, meant: counted, counted: counted, copied: copied}
+	q.spans, q.inherits = slices.Insert(q.spans, 0, earlier), false
 }
 
 // setGrant also withdraws what a much higher grant left unused, which would otherwise pass first.

@@ -1,6 +1,7 @@
 package steering
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -18,6 +19,8 @@ const (
 	farBehind = 0.8
 	// Between these parts of the flow, a receiver's rate is left alone. No flow is as even as that of a fixed rate.
 	leastKept, mostKept = 0.95, 1.2
+	// A rate that falls from further up goes on to this part. Stopping short would repeat the faster seconds for good.
+	fallen = 1.02
 	// A cut is deep if so many times the new flow has been passing.
 	deepCut = 4
 	// A leader's rate releases a whole window's worth at once, so its floor is lower than that of its flow.
@@ -35,6 +38,9 @@ func (h *Helm) Rate(k knob, traffic, current, most int64) int64 {
 	s.inSync, s.rated = float64(traffic), true
 	for _, replica := range s.inFlight {
 		s.inSync = max(s.inSync-float64(h.c.Partition(replica.TopicPartition).BytesInPerSec), 0)
+	}
+	if s.inherits && !h.takeOver(k, current) {
+		return min(cmp.Or(current, most), most)
 	}
 	flow, sets := h.flowOf(k)
 	left := float64(lists.Sum(s.inFlight, progress.Copy.Left))
@@ -54,15 +60,17 @@ func (h *Helm) Rate(k knob, traffic, current, most int64) int64 {
 			rate = min(rate, float64(traffic)+leastLeaderRate)
 		}
 		step, inRounds := h.mostStep(k, was, flow)
+		mean := s.mean(h.now, h.window(k))
+		s.falls = mean >= mostKept*s.grant || (s.falls && was > fallen*s.grant)
+		isNear := was > leastKept*s.grant && was < mostKept*s.grant && !s.falls
 		if h.isHeldUp(s) {
 			s.forfeit(h.now)
-		} else if inRounds && !s.isYoung() && was > leastKept*s.grant && was < mostKept*s.grant && current <= most {
+		} else if inRounds && !s.isYoung() && isNear && current <= most {
 			s.keep(was)
 			return current
 		}
 		// After a deep cut, each second that leaves the window would release a burst. A receiver waits those out.
-		if k.Side == throttle.Follower && deepCut*s.grant < s.mean(h.now, h.window(k)) &&
-			left > flow*h.window(k).Seconds() {
+		if k.Side == throttle.Follower && deepCut*s.grant < mean && left > flow*h.window(k).Seconds() {
 			s.keep(s.grant)
 		}
 		rate = max(rate, s.rate(h.now, h.window(k), k.Side == throttle.Leader, was, step))
@@ -76,6 +84,22 @@ func (h *Helm) Rate(k knob, traffic, current, most int64) int64 {
 	}
 	s.changed = h.now
 	return int64(rate)/1000*1000 + lastDigits
+}
+
+// takeOver works out what the quota of a side had counted before this process began, as when a run is resumed. A
+// start from nothing would leave a gap in the flow, which comes back with every window. It reports false while it is
+// too early to tell.
+func (h *Helm) takeOver(k knob, current int64) bool {
+	s, watched := h.side(k), h.now.Sub(h.begun)
+	if watched < speedSpan {
+		return false
+	}
+	counted := s.mean(h.now, watched)
+	if Lowered(current) {
+		counted = float64(current) // it was the mean when it was set, and has kept it there
+	}
+	s.inherit(h.begun, h.window(k), counted, max(counted-s.inSync, 0))
+	return true
 }
 
 // isHeldUp reports whether a side's copies stand still since the next is slow to begin, or a move has ended.

@@ -46,7 +46,8 @@ type knob = progress.Knob
 type Helm struct {
 	budget time.Duration
 	c      *cluster.Cluster
-	now    time.Time
+	// begun is the time of the first observation, and now that of the latest.
+	begun, now time.Time
 	// calm is what writes met before the first copy.
 	calm   latency.Reading
 	sides  map[knob]*side
@@ -116,6 +117,12 @@ func (h *Helm) Steer(now time.Time, c *cluster.Cluster, r latency.Reading, limit
 		s.inFlight = nil
 	}
 	h.add(h.advancing())
+	if last.IsZero() {
+		h.begun = now
+		for _, s := range h.sides {
+			s.inherits = slices.ContainsFunc(s.inFlight, isUnderWay)
+		}
+	}
 	h.emptied = len(before) > 0 && len(h.copies) == 0
 	h.timeHandOver()
 	sights := h.sights(before)
