@@ -616,3 +616,94 @@
   becomes: 'if false {'
   package: ./internal/runs
   run: TestARunThatIsCancelledDrops
+
+- rule: Steering keeps a floor, and a higher one for a repair
+  file: internal/runs/executor/steering/steering.go
+  text: 'part = repairFloorPart'
+  becomes: 'part = floorPart'
+  package: ./internal/runs/executor
+  run: TestARepairHasAHigherFloor
+
+- rule: Steering backs off where writes take too long
+  file: internal/runs/executor/steering/pace.go
+  text: 'p.backOff(now, s, p.seen.Queued > 2*p.seen.Worst)'
+  becomes: 'p.restart(now)'
+  package: ./internal/runs/executor
+  run: TestBacksOffWithinSeconds
+
+- rule: Steering stops backing off when that does not help
+  file: internal/runs/executor/steering/pace.go
+  text: 'if r.to > 0 && (was < futilePart'
+  becomes: 'if false && (was < futilePart'
+  package: ./internal/runs/executor
+  run: TestARunStopsSlowingDown
+
+- rule: Steering doubts a baseline that would stall the run
+  file: internal/runs/executor/steering/pace.go
+  text: '&& p.doubtsBaseline(now) {'
+  becomes: '&& false {'
+  package: ./internal/runs/executor
+  run: TestANoisyBaseline
+
+- rule: Steering starts gently beside live writes
+  file: internal/runs/executor/steering/steering.go
+  text: 's.flow, s.copies, s.paced = startFetches*h.fetchBytes(k.Broker), 1, true'
+  becomes: 's.paced = true'
+  package: ./internal/runs/executor
+  run: TestANewSenderBegins
+
+- rule: Steering keeps no place for a copy that stands still
+  file: internal/runs/executor/steering/inflight.go
+  text: '.since) >= progress.Window'
+  becomes: '.since) >= time.Hour'
+  package: ./internal/runs/executor
+  run: TestACopyThatStandsStill
+
+- rule: Steering keeps no place for a copy to a dead broker
+  file: internal/runs/executor/steering/inflight.go
+  text: 'return !h.c.Answers(replica.From) || !h.c.Answers(replica.To)'
+  becomes: 'return false'
+  package: ./internal/runs/executor
+  run: TestACopyToADeadBroker
+
+- rule: Steering does not hold the last fetch back
+  file: internal/runs/executor/steering/rate.go
+  text: '!sets || s.landing ||'
+  becomes: '!sets ||'
+  package: ./internal/runs/executor
+  run: TestNoRateHoldsTheLastFetch
+
+- rule: Steering leaves no rate that stops a killed run's copies
+  file: internal/runs/executor/steering/rate.go
+  text: 'float64(traffic)+floorOf(float64(most-traffic), false),'
+  becomes: 'float64(traffic),'
+  package: ./internal/runs/executor
+  run: KilledInAPause
+
+- rule: Steering does not take its own rate for an operator's
+  file: internal/runs/executor/steering/rate.go
+  text: 'return rate%1000 == lastDigits'
+  becomes: 'return false'
+  package: ./internal/runs/executor
+  run: TestARateThatTheSteeringLeft
+
+- rule: Steering takes no baseline beside the copies of a resumed run
+  file: internal/runs/executor/steer.go
+  text: 'if s.run.Count(journal.Starting, journal.Started) == 0 {'
+  becomes: 'if true {'
+  package: ./internal/runs/executor
+  run: TestAResumedRunSlows
+
+- rule: The probe calls a time unknown without a write
+  file: internal/load/latency/waits.go
+  text: 'known || w.live'
+  becomes: 'true'
+  package: ./internal/load/latency
+  run: TestWithoutTraffic
+
+- rule: The probe blames no broker for a partition under min.insync.replicas
+  file: internal/load/latency/sample.go
+  text: '&& !refusesWrites &&'
+  becomes: '&& (true || !refusesWrites) &&'
+  package: ./internal/load/latency
+  run: UnderMinISR

@@ -145,6 +145,15 @@ func TestWithoutTrafficOrAnAnswerNothingIsKnown(t *testing.T) {
 	}
 }
 
+// Its high watermark stands still however quick the brokers are, and writes with acks=1 still arrive.
+func TestAPartitionUnderMinISRIsNotTimed(t *testing.T) {
+	s := script{state: sketch.Cluster(threeBrokers + "short-0 1,2 minisr=2 isr=1\nt-0 2,3")}
+	r := s.measure(t, Glance)
+	if _, timed := r.Commit[1]; timed || len(r.Commit) != 1 {
+		t.Errorf("it reads %+v", r)
+	}
+}
+
 func TestTheCostDoesNotGrowWithThePartitions(t *testing.T) {
 	few, many := script{state: sketch.Large(30, 6_000), frozen: -1}, script{state: sketch.Large(30, 60_000), frozen: -1}
 	few.measure(t, Glance)
