@@ -2,7 +2,6 @@ package steering
 
 import (
 	"slices"
-	"time"
 
 	"kafka/internal/lists"
 	"kafka/internal/runs/progress"
@@ -91,44 +90,4 @@ func (s *side) learnFrom(senders []*side) {
 			from.flow, from.gauge, from.retreat = max(from.flow, s.alone), gauge{}, retreat{}
 		}
 	}
-}
-
-// inflow returns what a receiver may take, and what its senders would send it.
-func (h *Helm) inflow(id int32) (flow, offered float64) {
-	receiver, senders, slow := h.receiver(id), h.sendersOf(id), false
-	for _, from := range senders {
-		s := h.sender(from)
-		offered += s.flowNow() / float64(1+h.otherReceivers(from, id))
-		slow = slow || s.paced || (!s.proven && s.slowLink && !s.inPairs)
-	}
-	flow = min(offered, receiver.flowNow())
-	if slow && !receiver.narrow && receiver.alone > 0 && len(senders) > 1 {
-		flow = min(flow, spreadPart*receiver.alone)
-	}
-	return flow, offered
-}
-
-// leftToSenders reports whether the senders' rates must set a receiver's flow. They do if its own is fixed, or would
-// be exceeded most of the time, as with several slowed senders. They also do if it has a thread with only copies, which
-// sleeps for replica.fetch.backoff.ms when its own broker's rate stops it, and then catches up in one burst.
-func (h *Helm) leftToSenders(id int32) bool {
-	receiver := h.receiver(id)
-	return receiver.fixed || (receiver.isSpread() && receiver.alone > 0) ||
-		slices.ContainsFunc(receiver.inFlight, func(replica progress.Copy) bool {
-			thread, _ := h.threadOf(replica)
-			return h.writes[thread] == 0 && !h.sender(replica.From).fixed
-		})
-}
-
-// otherReceivers counts the brokers but one to which a sender has more than its last moment to send.
-func (h *Helm) otherReceivers(from, but int32) int {
-	const lastMoment = 400 * time.Millisecond
-	sender, others := h.sender(from), map[int32]bool{}
-	for _, replica := range sender.inFlight {
-		last := max(h.fetchBytes(replica.To), sender.flow*lastMoment.Seconds())
-		if replica.To != but && float64(replica.Left()) > last {
-			others[replica.To] = true
-		}
-	}
-	return len(others)
 }

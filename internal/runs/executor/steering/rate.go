@@ -150,19 +150,18 @@ func (h *Helm) flowOf(k knob) (flow float64, sets bool) {
 	case len(s.inFlight) == 0:
 		return 0, false
 	case k.Side == throttle.Follower:
-		flow, _ = h.inflow(k.Broker)
-		return flow, !h.leftToSenders(k.Broker)
+		in := h.inflowOf(k.Broker)
+		return in.flow, !in.leftToSenders
 	case k.Side == throttle.Leader:
 		receivers := lists.Distinct(lists.Map(s.inFlight, func(replica progress.Copy) int32 { return replica.To }))
-		taken := lists.Sum(receivers, func(id int32) float64 {
-			takes, offered := h.inflow(id)
-			offer := s.flowNow() / float64(len(receivers))
-			if takes < offered {
-				return min(offer, takes/float64(len(h.sendersOf(id))))
+		for _, id := range receivers {
+			in, offer := h.inflowOf(id), s.flowNow()/float64(len(receivers))
+			if in.flow < in.offered {
+				offer = min(offer, in.flow/float64(in.senders))
 			}
-			return offer
-		})
-		return taken, slices.ContainsFunc(receivers, h.leftToSenders)
+			flow, sets = flow+offer, sets || in.leftToSenders
+		}
+		return flow, sets
 	}
 	return s.flowNow(), true
 }

@@ -53,7 +53,7 @@ func (s *Slots) Reserve(copies []progress.Copy) {
 			return load{l.round + round, l.left + left, l.staying, l.turnsLive || live, l.paced || paced}
 		}
 		place := min(left, fetch)
-		if live && !isEmpty(replica) && s.helm.leftToSenders(replica.To) {
+		if live && !isEmpty(replica) && s.helm.inflowOf(replica.To).leftToSenders {
 			place, left = fetch, math.Inf(1) // another copy would use up the quota that its last fetch needs
 		}
 		if s.ridesAlong(replica) {

@@ -54,6 +54,8 @@ type Helm struct {
 	copies []progress.Copy
 	// advances also has the copies that stand still.
 	advances map[copyKey]advance
+	// inflows is nil until it is asked for, and again when copies are added.
+	inflows map[int32]inflow
 	// emptied says that the last copy has just ended, which the metadata may show only a moment later.
 	emptied bool
 	// writes has the live bytes per second that each thread fetches for replicas in sync, and mostWrites those of
@@ -151,7 +153,7 @@ func (h *Helm) Steer(now time.Time, c *cluster.Cluster, r latency.Reading, limit
 }
 
 func (h *Helm) add(copies []progress.Copy) {
-	h.copies = append(h.copies, copies...)
+	h.copies, h.inflows = append(h.copies, copies...), nil
 	for _, replica := range copies {
 		for _, k := range replica.Knobs() {
 			h.side(k).inFlight = append(h.side(k).inFlight, replica)
