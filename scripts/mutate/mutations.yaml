@@ -707,3 +707,10 @@
   becomes: '&& (true || !refusesWrites) &&'
   package: ./internal/load/latency
   run: UnderMinISR
+
+- rule: Steering adds no copies that a slow link cannot bear under a low rate
+  file: internal/runs/executor/steering/pace.go
+  text: ' && p.bearsLongerRounds(now, s)'
+  becomes: ''
+  package: ./internal/runs/executor
+  run: TestALowFixedRate

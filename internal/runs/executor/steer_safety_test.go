@@ -111,3 +111,23 @@ func TestAResumedRunSlowsCopiesThatFillTheirLink(t *testing.T) {
 	s.Want(fmt.Sprintf("at %d, a p99 of %s", speed, s.P99(since)),
 		s.P99(since) < journal.DefaultMaxLatency/2 && speed > 25*mb, true)
 }
+
+// More copies at once would gain nothing, and a write would wait for a fetch of each.
+func TestALowFixedRateDoesNotLengthenTheStalls(t *testing.T) {
+	for _, link := range []int64{6 * mb, 12 * mb} {
+		for _, rate := range []int64{link / 4, link / 10} {
+			s, _ := scene{1, "pair", link, 1}.stage(t)
+			var plan []cluster.Assignment
+			for range 5 {
+				p := s.Add("large", 1e11, 0, 1, 3)
+				plan = append(plan, cluster.Assignment{TopicPartition: p.TopicPartition, Replicas: []int32{1, 2}})
+			}
+			operate(s, "run", plan, nil, fixed(rate, 5))
+			s.RunFor(2 * time.Minute)
+			since := s.Now()
+			speed := speedOver(s, 30*time.Second)
+			s.Want(fmt.Sprintf("at %d of %d, a p99 of %s", speed, link, s.P99(since)),
+				s.P99(since) < journal.DefaultMaxLatency && speed > rate, true)
+		}
+	}
+}

@@ -71,10 +71,10 @@ type pace struct {
 	known  bool
 	copied float64
 
-	// hurt is when writes last took too long.
-	hurt     time.Time
-	retreat  retreat
-	patience time.Duration
+	// hurt is when writes last took too long, and felt when they were last not well.
+	hurt, felt time.Time
+	retreat    retreat
+	patience   time.Duration
 }
 
 // retreat is a series of cuts. The zero value is none.
@@ -166,6 +166,9 @@ func (p *pace) measure(now time.Time, s sight) {
 
 func (p *pace) judge(now time.Time, s sight) {
 	p.seen, p.known, p.copied = p.seen.Worse(s.times), p.known || s.known, p.copied+s.copied
+	if !p.writesAreWell(s) {
+		p.felt = now
+	}
 	switch tried := now.Sub(p.since); {
 	case p.copied == 0 && s.speed == 0:
 		p.seen = latency.Times{}
@@ -224,10 +227,17 @@ func (p *pace) hasShortFetches(s sight) bool {
 	return 3*s.fetch < p.gauge.capacity()*s.budget.Seconds()
 }
 
+// bearsLongerRounds reports whether twice the copies may share a thread. Under a low rate, a trial often meets no
+// fetch and seems well, however slow the link is.
+func (p *pace) bearsLongerRounds(now time.Time, s sight) bool {
+	round := 2 * float64(p.perThread) * s.fetch
+	return now.Sub(p.felt) > forgetting || round <= max(p.fastest, s.limit)*s.budget.Seconds()
+}
+
 func (p *pace) speedUp(now time.Time, s sight) {
 	if p.flow >= s.limit && p.writesAreWell(s) && p.gauge.seldomStalls() {
 		p.copies = min(2*p.copies, unlimited)
-		if s.sharing > 0 {
+		if s.sharing > 0 && p.bearsLongerRounds(now, s) {
 			p.perThread = min(2*p.perThread, unlimited)
 		}
 	}
