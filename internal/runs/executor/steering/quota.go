@@ -24,7 +24,7 @@ type quota struct {
 	withheld float64
 	// inherits says that the broker has counted bytes before the first observation, which spans still lack.
 	inherits bool
-	// falls says that the mean is on its way down to a much lower grant.
+	// falls says that an inherited mean is on its way down to the grant.
 	falls bool
 }
 

@@ -19,7 +19,7 @@ const (
 	farBehind = 0.8
 	// Between these parts of the flow, a receiver's rate is left alone. No flow is as even as that of a fixed rate.
 	leastKept, mostKept = 0.95, 1.2
-	// A rate that falls from further up goes on to this part. Stopping short would repeat the faster seconds for good.
+	// A rate that was found too high falls on to this part. Stopping short would repeat the faster seconds for good.
 	fallen = 1.02
 	// A cut is deep if so many times the new flow has been passing.
 	deepCut = 4
@@ -60,8 +60,7 @@ func (h *Helm) Rate(k knob, traffic, current, most int64) int64 {
 			rate = min(rate, float64(traffic)+leastLeaderRate)
 		}
 		step, inRounds := h.mostStep(k, was, flow)
-		mean := s.mean(h.now, h.window(k))
-		s.falls = mean >= mostKept*s.grant || (s.falls && was > fallen*s.grant)
+		s.falls = s.falls && was > fallen*s.grant
 		isNear := was > leastKept*s.grant && was < mostKept*s.grant && !s.falls
 		if h.isHeldUp(s) {
 			s.forfeit(h.now)
@@ -70,7 +69,8 @@ func (h *Helm) Rate(k knob, traffic, current, most int64) int64 {
 			return current
 		}
 		// After a deep cut, each second that leaves the window would release a burst. A receiver waits those out.
-		if k.Side == throttle.Follower && deepCut*s.grant < mean && left > flow*h.window(k).Seconds() {
+		if k.Side == throttle.Follower && deepCut*s.grant < s.mean(h.now, h.window(k)) &&
+			left > flow*h.window(k).Seconds() {
 			s.keep(s.grant)
 		}
 		rate = max(rate, s.rate(h.now, h.window(k), k.Side == throttle.Leader, was, step))
@@ -97,6 +97,8 @@ func (h *Helm) takeOver(k knob, current int64) bool {
 	counted := s.mean(h.now, watched)
 	if Lowered(current) {
 		counted = float64(current) // it was the mean when it was set, and has kept it there
+	} else {
+		s.falls = true
 	}
 	s.inherit(h.begun, h.window(k), counted, max(counted-s.inSync, 0))
 	return true
