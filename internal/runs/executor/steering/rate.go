@@ -91,7 +91,8 @@ func (h *Helm) Rate(k knob, traffic, current, most int64) int64 {
 // too early to tell.
 func (h *Helm) takeOver(k knob, current int64) bool {
 	s, watched := h.side(k), h.now.Sub(h.begun)
-	if watched < speedSpan {
+	// A rate that was steered can stay until the flow is past its early guesses.
+	if watched < speedSpan || (Lowered(current) && watched < early+2*trial) {
 		return false
 	}
 	counted := s.mean(h.now, watched)
